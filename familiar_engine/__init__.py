@@ -1,0 +1,1 @@
+"""Everything a familiar does, with no user interface."""

@@ -1,0 +1,1 @@
+"""What a familiar knows, beginning with who it is."""

@@ -1,0 +1,1 @@
+"""Where messages come from and go to. Platforms translate; they decide nothing."""

@@ -1,0 +1,1 @@
+"""history.db: what was said, where, and what it cost."""

@@ -1,0 +1,1 @@
+"""Tests, the stand-ins they run against, and benchmarks."""
