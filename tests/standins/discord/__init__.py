@@ -1,0 +1,29 @@
+"""A loopback Discord that speaks the real protocol and enforces the real limits."""
+
+from .channels import Channel, DirectChannel
+from .client import point_discord_py_at
+from .errors import NotPossibleError, StillWaitingError
+from .interactions import Answer
+from .messages import Message
+from .modals import Modal
+from .people import Role, User
+from .server_channels import ServerChannel, Thread
+from .servers import Server
+from .standin import DiscordStandIn
+
+__all__ = [
+    "Answer",
+    "Channel",
+    "DirectChannel",
+    "DiscordStandIn",
+    "Message",
+    "Modal",
+    "NotPossibleError",
+    "Role",
+    "Server",
+    "ServerChannel",
+    "StillWaitingError",
+    "Thread",
+    "User",
+    "point_discord_py_at",
+]

@@ -1,0 +1,107 @@
+"""The REST routes about the bot itself: its user, application, commands and servers."""
+
+from .commands import check_commands
+from .errors import ApiError, Refusal
+from .people import User
+from .wire import json_response
+
+INVITATION_ACCEPTED = 2
+
+
+class AccountRoutes:
+    def __init__(self, discord):
+        self._discord = discord
+        self._team_id = discord.next_id()
+
+    def table(self):
+        commands = r"/applications/{application:\d+}/commands"
+        return [
+            ("GET", "/users/@me", self.get_user),
+            ("GET", "/users/@me/guilds", self.get_servers),
+            ("GET", "/oauth2/applications/@me", self.get_application),
+            ("GET", "/applications/@me", self.get_application),
+            ("GET", commands, self.get_commands),
+            ("PUT", commands, self.put_commands),
+            ("GET", r"/guilds/{server:\d+}/members/{user:\d+}", self.get_member),
+        ]
+
+    async def get_user(self, request):
+        return json_response(self._discord.bot.payload())
+
+    async def get_servers(self, request):
+        return json_response([each.partial_payload() for each in self._discord.servers.values()])
+
+    async def get_member(self, request):
+        server = self._discord.servers.get(int(request.match_info["server"]))
+        if server is None:
+            raise ApiError(Refusal.UNKNOWN_GUILD)
+        if member := server.members.get(int(request.match_info["user"])):
+            return json_response(member.payload())
+        raise ApiError(Refusal.UNKNOWN_MEMBER)
+
+    async def get_application(self, request):
+        discord = self._discord
+        # When a team owns the application, its "owner" is a placeholder and not a person.
+        owner = User(self._team_id, f"team{self._team_id}") if discord.team else discord.owner
+        application = {
+            "id": str(discord.application_id),
+            "name": discord.bot.name,
+            "description": "",
+            "icon": None,
+            "bot_public": False,
+            "bot_require_code_grant": False,
+            "verify_key": "0" * 64,
+            "flags": discord.application_flags,
+            "approximate_guild_count": len(discord.servers),
+            "owner": owner.payload(),
+            "team": self._team() if discord.team else None,
+        }
+        return json_response(application)
+
+    async def get_commands(self, request):
+        self._check_application(request)
+        return json_response(list(self._discord.commands.values()))
+
+    async def put_commands(self, request):
+        self._check_application(request)
+        commands = await request.json()
+        check_commands(commands)
+        self._discord.commands = {each["name"]: self._registered(each) for each in commands}
+        self._discord.command_syncs += 1
+        return await self.get_commands(request)
+
+    def _registered(self, command):
+        earlier = self._discord.commands.get(command["name"])
+        permissions = command.get("default_member_permissions")
+        # Discord hands back more than it was given, which defeats a naive comparison.
+        return {
+            "description": "",
+            **command,
+            "id": earlier["id"] if earlier else str(self._discord.next_id()),
+            "application_id": str(self._discord.application_id),
+            "version": str(self._discord.next_id()),
+            "default_member_permissions": None if permissions is None else str(permissions),
+            "integration_types": command.get("integration_types") or [0],
+        }
+
+    def _team(self):
+        members = [
+            {
+                "user": user.payload(),
+                "team_id": str(self._team_id),
+                "membership_state": INVITATION_ACCEPTED,
+                "role": self._discord.team_roles.get(user, "admin"),
+            }
+            for user in self._discord.team
+        ]
+        return {
+            "id": str(self._team_id),
+            "name": "Team",
+            "icon": None,
+            "owner_user_id": str(self._discord.team[0].id),
+            "members": members,
+        }
+
+    def _check_application(self, request):
+        if int(request.match_info["application"]) != self._discord.application_id:
+            raise ApiError(Refusal.UNKNOWN_APPLICATION)

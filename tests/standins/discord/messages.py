@@ -1,0 +1,173 @@
+"""Messages, and the limits on the ones that a bot sends."""
+
+import mimetypes
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from discord import MessageFlags, MessageType
+
+from .client import CDN_PATH
+from .errors import ApiError, Refusal, check_length
+from .pings import check_allowed_mentions, pings_in
+from .snowflakes import timestamp_of
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+
+
+def as_files(attachments):
+    if isinstance(attachments, Mapping):
+        return dict(attachments)
+    return dict((each, b"data") if isinstance(each, str) else each for each in attachments)
+
+
+@dataclass
+class Draft:
+    """A message as the bot submitted it."""
+
+    fields: dict
+    files: dict = field(default_factory=dict)
+
+    @property
+    def ephemeral(self):
+        return bool((self.fields.get("flags") or 0) & MessageFlags.ephemeral.flag)
+
+    def write_into(self, message, default_mentions):
+        """Fields left out keep their value, as in an edit. A refused draft changes nothing."""
+        content = self.fields.get("content", message.content) or ""
+        embeds = self.fields.get("embeds", message.embeds) or []
+        files = self._files_kept_from(message) | self.files
+        allowed = self.fields.get("allowed_mentions")
+        if allowed is None:
+            allowed = default_mentions
+
+        check_length("content", content, most=2000)
+        check_length("attachments", files, most=10)
+        _check_embeds(embeds)
+        check_allowed_mentions(allowed)
+        if any(len(data) > MAX_FILE_BYTES for data in files.values()):
+            raise ApiError(Refusal.TOO_LARGE)
+        if not (content.strip() or embeds or files or self.fields.get("components")):
+            raise ApiError(Refusal.EMPTY_MESSAGE)
+
+        message.content, message.embeds, message.files = content.strip(), embeds, files
+        message.pings = pings_in(message, allowed)
+
+    def _files_kept_from(self, message):
+        if "attachments" not in self.fields:
+            return message.files
+        kept = {each.get("filename") for each in self.fields["attachments"] or ()}
+        return {name: data for name, data in message.files.items() if name in kept}
+
+
+def _check_embeds(embeds):
+    check_length("embeds", embeds, most=10)
+    texts = []
+    for index, embed in enumerate(embeds):
+        check_length(f"embeds.{index}.title", embed.get("title"), most=256)
+        check_length(f"embeds.{index}.description", embed.get("description"), most=4096)
+        check_length(f"embeds.{index}.fields", embed.get("fields"), most=25)
+        texts += [embed.get("title", ""), embed.get("description", "")]
+        texts += [embed.get("footer", {}).get("text", ""), embed.get("author", {}).get("name", "")]
+        for number, entry in enumerate(embed.get("fields", ())):
+            check_length(f"embeds.{index}.fields.{number}.name", entry["name"], most=256)
+            check_length(f"embeds.{index}.fields.{number}.value", entry["value"], most=1024)
+            texts += [entry["name"], entry["value"]]
+    check_length("embeds", "".join(texts), most=6000)
+
+
+class Message:
+    def __init__(self, channel, author, content="", *, files=(), replied=None):
+        self._discord = channel.discord
+        self.id = self._discord.next_id()
+        self.created_at_s = self._discord.clock()
+        self.channel = channel
+        self.author = author
+        self.content = content
+        self.files = dict(files)
+        self.replied = replied
+        self.kind = MessageType.reply if replied else MessageType.default
+        self.embeds = []
+        self.pings = set()
+        self.nonce = None
+        self.ephemeral = False
+        self.loading = False
+        self.from_interaction = False
+
+    def __repr__(self):
+        return f"<Message from {self.author.name}: {self.content!r}>"
+
+    @property
+    def reply_to(self):
+        return self.replied.id if self.replied else None
+
+    @property
+    def involves_bot(self):
+        bot = self._discord.bot
+        return self.author is bot or f"user:{bot.id}" in self.pings
+
+    async def delete(self):
+        self.remove()
+        await self._discord.gateway.delivered()
+
+    def remove(self):
+        if self.channel.messages.pop(self.id, None):
+            where = self.channel.location()
+            self.channel.announce_to_readers("MESSAGE_DELETE", where | {"id": str(self.id)})
+
+    def event_payload(self, intents):
+        payload = self.payload(intents.message_content) | self.channel.location()
+        if server := self.channel.server:
+            payload["member"] = server.member(self.author).partial_payload()
+            for mention in payload["mentions"]:
+                if member := server.members.get(int(mention["id"])):
+                    mention["member"] = member.partial_payload()
+        return payload
+
+    def payload(self, content_access=True, *, nested=False):
+        readable = content_access or self.involves_bot or self.channel.server is None
+        users = self._discord.users.values()
+        roles = self.channel.server.roles if self.channel.server else ()
+        payload = {
+            "id": str(self.id),
+            "channel_id": str(self.channel.id),
+            "type": self.kind.value,
+            "author": self.author.payload(),
+            "content": self.content if readable else "",
+            "embeds": self.embeds if readable else [],
+            "attachments": self._attachments() if readable else [],
+            "mentions": [user.payload() for user in users if f"user:{user.id}" in self.pings],
+            "mention_roles": [str(role) for role in roles if f"role:{role}" in self.pings],
+            "mention_everyone": "everyone" in self.pings,
+            "timestamp": timestamp_of(self.id),
+            "edited_timestamp": None,
+            "flags": MessageFlags(ephemeral=self.ephemeral, loading=self.loading).value,
+            "tts": False,
+            "pinned": False,
+        }
+        if self.nonce is not None:
+            payload["nonce"] = self.nonce
+        if self.from_interaction:
+            payload["webhook_id"] = payload["application_id"] = str(self._discord.application_id)
+        if self.replied:
+            reference = {"type": 0, "message_id": str(self.replied.id)}
+            payload["message_reference"] = reference | self.channel.location()
+        if self.replied and not nested:
+            still_there = self.replied.id in self.channel.messages
+            quoted = self.replied.payload(content_access, nested=True) if still_there else None
+            payload["referenced_message"] = quoted
+        return payload
+
+    def _attachments(self):
+        folder = f"{self._discord.url}{CDN_PATH}/attachments/{self.channel.id}/{self.id}"
+        return [
+            {
+                "id": str(self.id + number),
+                "filename": name,
+                "size": len(data),
+                "content_type": mimetypes.guess_type(name)[0],
+                "url": f"{folder}/{quote(name)}",
+                "proxy_url": f"{folder}/{quote(name)}",
+            }
+            for number, (name, data) in enumerate(self.files.items(), start=1)
+        ]

@@ -1,0 +1,117 @@
+"""A server, with the roles and members that permissions are worked out from."""
+
+from discord import ChannelType, Permissions
+
+from .people import Member, Role
+from .server_channels import ServerChannel, Thread
+from .snowflakes import timestamp_of
+
+EVERYDAY_PERMISSIONS = (
+    "view_channel",
+    "send_messages",
+    "send_messages_in_threads",
+    "create_public_threads",
+    "create_private_threads",
+    "read_message_history",
+    "embed_links",
+    "attach_files",
+    "add_reactions",
+    # A new server grants this to all, which is what makes a careless bot dangerous.
+    "mention_everyone",
+    "use_application_commands",
+    "connect",
+    "speak",
+)
+
+
+class Server:
+    def __init__(self, discord, name, owner):
+        self.discord = discord
+        self.id = discord.next_id()
+        self.name = name
+        self.owner = owner
+        everyday = Permissions(**dict.fromkeys(EVERYDAY_PERMISSIONS, True))
+        self.everyone_role = Role(self.id, "@everyone", everyday, position=0)
+        self.bot_role = Role(
+            discord.next_id(), discord.bot.name, Permissions(), position=1, managed_for=discord.bot
+        )
+        self.roles = {role.id: role for role in (self.everyone_role, self.bot_role)}
+        self.members = {
+            owner.id: Member(owner, []),
+            discord.bot.id: Member(discord.bot, [self.bot_role]),
+        }
+
+    def __repr__(self):
+        return f"<Server {self.name}>"
+
+    @property
+    def channels(self):
+        return [channel for channel in self.discord.channels.values() if channel.server is self]
+
+    def add_role(self, name, *, mentionable=False, **permissions):
+        """Permissions are spelled as in discord.py."""
+        role = Role(
+            self.discord.next_id(), name, Permissions(**permissions), len(self.roles), mentionable
+        )
+        self.roles[role.id] = role
+        self.announce("GUILD_ROLE_CREATE", {"guild_id": str(self.id), "role": role.payload()})
+        return role
+
+    def add_member(self, user, *, roles=(), nick=None):
+        """Adds the user, or replaces their roles and nickname."""
+        member = self.members[user.id] = Member(user, list(roles), nick)
+        # Without the Server Members intent, a bot hears only of changes to itself.
+        if user is self.discord.bot:
+            member.roles.append(self.bot_role)
+            self.announce("GUILD_MEMBER_UPDATE", member.payload() | {"guild_id": str(self.id)})
+        return member
+
+    def add_channel(self, name, *, visible=True, writable=True):
+        return self._add_channel(name, ChannelType.text, visible, writable)
+
+    def add_forum(self, name, *, visible=True, writable=True):
+        return self._add_channel(name, ChannelType.forum, visible, writable)
+
+    def member(self, user):
+        """Anyone who turns up is a plain member until the test says otherwise."""
+        return self.members.setdefault(user.id, Member(user, []))
+
+    def permissions_of(self, user):
+        granted = Permissions()
+        for role in (self.everyone_role, *self.member(user).roles):
+            granted |= role.permissions
+        return Permissions.all() if granted.administrator or user is self.owner else granted
+
+    def announce(self, event, payload):
+        self.discord.gateway.dispatch(event, payload, intent="guilds")
+
+    def partial_payload(self):
+        return {"id": str(self.id), "name": self.name, "icon": None, "features": []}
+
+    def payload(self):
+        threads = [each for each in self.channels if isinstance(each, Thread)]
+        return self.partial_payload() | {
+            "owner_id": str(self.owner.id),
+            "joined_at": timestamp_of(self.id),
+            "preferred_locale": "en-US",
+            "member_count": len(self.members),
+            "roles": [role.payload() for role in self.roles.values()],
+            # Without the Presence intent, Discord lists only the bot and people in calls.
+            "members": [self.member(self.discord.bot).payload()],
+            "voice_states": [],
+            # Hidden channels are listed too; only their overwrites say that they are hidden.
+            "channels": [each.payload() for each in self.channels if each not in threads],
+            "threads": [
+                thread.payload() for thread in threads if thread.visible and not thread.archived
+            ],
+        }
+
+    def _add_channel(self, name, kind, visible, writable):
+        channel = ServerChannel(self, name, kind)
+        channel.deny_bot(
+            view_channel=not visible,
+            send_messages=not writable,
+            send_messages_in_threads=not writable,
+        )
+        self.announce("CHANNEL_CREATE", channel.payload())
+        return channel
