@@ -18,6 +18,7 @@ STRING = (
 
 _FREE_TEXT = re.compile(rf"""(?P<string>{STRING})|#.*|(?P<unclosed>["'][\s\S]*)""")
 _NESTING = re.compile(rf'[\[\]{{}}]|(?:\.[\w" \t-]*+){{{MAX_DEPTH}}}')
+_NEEDS_QUOTES = 'put text in "double quotes"; only numbers, true and false go without'
 _TOO_DEEP = "is nested too deeply; use fewer tables and lists inside one another"
 
 # Each is a pattern for the parser's complaint, one for the line's outline, and the fix.
@@ -40,10 +41,11 @@ _MISTAKES = (
         "write true or false in lower case",
     ),
     ("Invalid value", r"=\s*$", "put a value after the =, or remove the line"),
+    ("Invalid value", r"(^|[=\[,])\s*[^\s\"'\[\]{},=]", _NEEDS_QUOTES),
     (
-        "Invalid value|Expected newline|Unclosed",
+        "Expected newline|Unclosed",
         r"""=[\s\[]*[^\s"'\[\]{][^"'=]*('|$)""",
-        'put text in "double quotes"; only numbers, true and false go without',
+        _NEEDS_QUOTES,
     ),
     (
         r"Unterminated|character '\\n'|Expected \"'|Expected newline",
@@ -110,7 +112,7 @@ def _explain(message: str, outline: str, unclosed_bracket: int | None, path: Pat
     line = lines[number - 1][:500]
     if unclosed_bracket is not None and not outline.endswith("'"):
         opened_on = _line_at(outline, unclosed_bracket)
-        if opened_on < number or not numbered:
+        if opened_on < number or not numbered or "declaration" in complaint:
             return FileError(path, f"line {opened_on}", "a bracket is not closed; close it")
     for complaint_pattern, line_pattern, fix in _MISTAKES:
         if re.search(complaint_pattern, complaint) and re.search(line_pattern, line):
