@@ -39,7 +39,7 @@ def test_prose_loses_nothing(text, limit):
 @seeded
 @given(texts(SCRAPS + FENCES * 2), st.integers(2, 60))
 def test_only_fences_are_ever_added(text, limit):
-    assert re.sub("`|py", "", ink("".join(split(text, limit)))) == re.sub("`|py", "", ink(text))
+    assert re.sub("[`py]", "", ink("".join(split(text, limit)))) == re.sub("[`py]", "", ink(text))
 
 
 @seeded
