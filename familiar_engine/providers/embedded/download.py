@@ -1,0 +1,59 @@
+"""Brings a model from Hugging Face into the cache."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.providers.embedded import catalog
+from familiar_engine.providers.embedded.child import Child, ChildExitedError, inherited_environment
+
+_HUB_VARIABLES = ("HF_*", "XDG_CACHE_HOME", "*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Bytes of the model's weights. Each stage counts up to the same total."""
+
+    stage: Literal["downloading", "converting"]
+    done: int
+    total: int
+
+
+class HubUnreachableError(FamiliarError):
+    """Hugging Face did not answer; the same download may work later."""
+
+
+async def download(name: str, on_progress: Callable[[Progress], None]) -> Path:
+    """The model's GGUF file, downloaded and converted unless it is already on disk.
+
+    It may be cancelled at any point, and the next call carries on from the last byte. While
+    another process is downloading the same model, it waits for that one.
+    """
+    if ready := catalog.model_file(name):
+        return ready
+    if catalog.is_file_name(name):
+        raise catalog.missing_file(name)
+
+    target = catalog.cached_path(name)
+    environment = inherited_environment(*_HUB_VARIABLES) | {
+        "HF_HUB_DISABLE_TELEMETRY": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+        # Only plain HTTP can resume into a file of ours.
+        "HF_HUB_DISABLE_XET": "1",
+    }
+    child = await Child.start("fetch", {"name": name, "target": str(target)}, environment)
+    try:
+        while "stage" in (message := await child.receive()):
+            on_progress(Progress(**message))
+    except ChildExitedError as error:
+        raise FamiliarError(
+            f"The download of {name} stopped unexpectedly ({error}). "
+            "Try again: it carries on where it stopped."
+        ) from error
+    finally:
+        await child.stop()
+    if "unreachable" in message:
+        raise HubUnreachableError(message["unreachable"])
+    return target
