@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from tomlkit.exceptions import TOMLKitError
 
 from familiar_engine.config.files import MAX_FILE_BYTES, read_exact, write_atomically
 from familiar_engine.config.toml_read import fold, parse_toml
@@ -89,12 +90,15 @@ def _locked(path: Path) -> Iterator[None]:
 
 def _apply(edit: Edit, text: TomlText, data: dict[str, Any], path: Path) -> dict[str, Any]:
     """Edits the data and the text separately, and returns the text's data if they agree."""
-    if isinstance(edit, Set):
-        _set(edit, text, data, path)
-    else:
-        _edit_rows(edit, text, data, path)
     where = ".".join(edit.key) if isinstance(edit, Set) else edit.table
     refusal = FileError(path, where, "cannot be changed safely; edit the file by hand")
+    try:
+        if isinstance(edit, Set):
+            _set(edit, text, data, path)
+        else:
+            _edit_rows(edit, text, data, path)
+    except TOMLKitError:
+        raise refusal from None  # Its message may quote the file, which may hold a secret.
     try:
         read_back = parse_toml(str(text), path)
     except FileError as error:

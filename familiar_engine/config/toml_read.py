@@ -9,14 +9,14 @@ from familiar_engine.config.files import read_exact
 from familiar_engine.domain.errors import FileError
 
 MAX_DEPTH = 32
-STRING = (
+
+_STRING = (
     r'"""(?:\\[\s\S]|[^\\"]|"(?!""))*+"{3,5}'
     r"|'''[\s\S]*?'{3,5}"
     r'|"(?!"")(?:\\.|[^\\"\n])*+"'
     r"|'(?!'')[^'\n]*+'"
 )
-
-_FREE_TEXT = re.compile(rf"""(?P<string>{STRING})|#.*|(?P<unclosed>["'][\s\S]*)""")
+_FREE_TEXT = re.compile(rf"""(?P<string>{_STRING})|#.*|(?P<unclosed>["'][\s\S]*)""")
 _NESTING = re.compile(rf'[\[\]{{}}]|(?:\.[\w" \t-]*+){{{MAX_DEPTH}}}')
 _NEEDS_QUOTES = 'put text in "double quotes"; only numbers, true and false go without'
 _TOO_DEEP = "is nested too deeply; use fewer tables and lists inside one another"
@@ -68,6 +68,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """Keys are folded at every depth. Errors never quote a value, which may be a secret."""
     text = text.removeprefix("\ufeff")
+    # tomllib says little more than "Invalid value", so the fix is chosen by the line's shape.
     outline = _FREE_TEXT.sub(_blank_out, text)
     unclosed_bracket = _check_nesting(outline, path)
     try:

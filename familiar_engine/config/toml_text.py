@@ -1,300 +1,238 @@
-"""Splicing changes into valid TOML text, leaving the rest of it byte for byte.
+"""Editing TOML text through tomlkit's document.
 
-tomlkit only spells the new keys and values: its documents regroup scattered [[rows]] when
-dumped, and put new keys under the wrong comment or table.
+Keys and tables are put straight into a container's `body`, the list that tomlkit dumps. Its
+dict methods put them under the next table's comment, or write a header that captures the
+dotted keys after it. That leaves its indexes stale, so each edit parses afresh.
 """
 
-import re
-import tomllib
+import copy
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import tomlkit
+from tomlkit.container import Container
+from tomlkit.items import AoT, Array, Comment, InlineTable, Item, Null, Table, Whitespace
 
-from familiar_engine.config.toml_read import STRING, fold
+from familiar_engine.config.toml_read import fold
 
 Key = tuple[str, ...]
 Value = str | int | float | bool | list[str] | list[int]
 
-_GAP = re.compile(r"(?:\s+|#.*)*+")
-_KEY_PART = re.compile(rf"[ \t]*({STRING}|[\w-]+)[ \t]*(\.?)")
-_SCALAR = re.compile(rf"{STRING}|[^\s,\]}}#]+(?: \d[^\s,\]}}#]*)?")  # A date may hold a space.
-_REST_OF_LINE = re.compile(r"[ \t]*(?:#.*)?\r?\n")
-_COMMENT_LINES = re.compile(r"(?:[ \t]*#.*\n)*+")
 
+@dataclass(frozen=True)
+class _Entry:
+    """A table, a set of rows, or a key with its value."""
 
-@dataclass
-class _Node:
-    """A table's header, a key with its value, or an item of an array."""
-
-    path: Key  # Folded, from the top of the file.
-    spelt: Key  # The node's own key, as it is written.
-    start: int
-    value_start: int
-    end: int
-    children: list["_Node"] = field(default_factory=list)
-
-    def descendants(self) -> Iterator["_Node"]:
-        for child in self.children:
-            if child.spelt:
-                yield child
-                yield from child.descendants()
+    key: Key  # From the top of the file, as it is spelt there.
+    item: Item
+    owner: Container  # Differs from `scope` for a dotted key, which is a chain of tables.
+    scope: Container
+    index: int  # In the body of `scope`.
 
 
 class TomlText:
     """Takes keys in any spelling, and trusts that each edit suits the data."""
 
     def __init__(self, text: str) -> None:
-        self._bom = "\ufeff" if text.startswith("\ufeff") else ""
-        self._text = text.removeprefix("\ufeff")
-        self._newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
-        self._unterminated = bool(self._text) and not text.endswith("\n")
-        if self._unterminated:
-            self._text += self._newline
+        self._text = text
 
     def __str__(self) -> str:
-        return self._bom + (
-            re.sub(r"\r?\n\Z", "", self._text) if self._unterminated else self._text
-        )
+        return self._text
 
     def set(self, key: Key, value: Value) -> None:
-        if pair := self._pair(key):
-            self._splice(pair.value_start, pair.end, _spell(value))
-        else:
-            self.remove(key)  # It may be a table.
-            self._add(key, value)
+        with self._document() as document:
+            entry = _find(document, key)
+            if entry and _is_pair(entry):
+                entry.owner[entry.key[-1]] = _item(value)
+                return
+        self.remove(key)  # It may be a table.
+        with self._document() as document:
+            _add(document, _respell(document, key), _item(value))
 
     def remove(self, key: Key) -> None:
-        for table in reversed(self._tables()):
-            if _is_under(table.path, key):
-                self._remove_table(table)
-        while pairs := [pair for pair in self._pairs() if _is_under(pair.path, key)]:
-            self._remove_node(pairs[0])
+        with self._document() as document:
+            for entry in reversed(list(_entries(document))):
+                if _is_under(entry.key, key):
+                    entry.scope.body[entry.index] = (None, _comments_in(entry.item))
 
-    def append(self, key: Key, items: Sequence[Value]) -> None:
-        if items and (array := self._pair(key)):
-            self._add_inside(array, *map(_spell, items))
+    def append(self, key: Key, values: Sequence[Value]) -> None:
+        with self._document() as document:
+            if (entry := _find(document, key)) and isinstance(entry.item, Array):
+                for value in values:
+                    _append_item(entry.item, _item(value))
 
     def add_row(self, name: str, row: Mapping[str, Value]) -> None:
-        key = (name,)
-        if array := self._pair(key):
-            self._add_inside(array, _spell(row))
-            return
-        tables = self._tables()
-        rows = [table for table in tables if _is_under(table.path, key)]
-        at = self._after(rows[-1]) if rows else len(self._text)
-        pairs = "".join(f"{_spell_pair(*pair)}\n" for pair in row.items())
-        self._add_table(at, f"[[{_spell_key(key, tables)}]]\n{pairs}")
+        with self._document() as document:
+            entry = _find(document, (name,))
+            table = tomlkit.inline_table() if entry and _is_pair(entry) else tomlkit.table()
+            table.update({key: _item(value) for key, value in row.items()})
+            if entry and isinstance(entry.item, Array):
+                _append_item(entry.item, table)
+                return
+            assert isinstance(table, Table)
+            at = entry.index + 1 if entry else len(document.body)
+            _add_table(document, at, _respell(document, (name,)), table, as_row=True)
 
     def remove_items(self, key: Key, indexes: Sequence[int]) -> None:
         """Takes from an array, or rows from [[rows]] with their own sub-tables."""
-        if array := self._pair(key):
-            for index in sorted(indexes, reverse=True):
-                self._remove_node(array.children[index])
-            return
-        tables = [table for table in self._tables() if _is_under(table.path, key)]
-        index = sum(len(table.path) == len(key) for table in tables) - 1
-        for table in reversed(tables):
-            if index in indexes:
-                self._remove_table(table)
-            index -= len(table.path) == len(key)
+        with self._document() as document:
+            entry = _find(document, key)
+            if entry and isinstance(entry.item, Array):
+                for index in sorted(indexes, reverse=True):
+                    _remove_item(entry.item, index)
+            elif entry and isinstance(entry.item, AoT):
+                name = entry.scope.body[entry.index][0]
+                entry.scope.body[entry.index : entry.index + 1] = [
+                    (None, _comments_in(row)) if index in indexes else (name, AoT([row]))
+                    for index, row in enumerate(entry.item.body)
+                ]
 
-    def _add(self, key: Key, value: Value) -> None:
-        tables = self._tables()
-        holders = [node for node in tables + self._pairs() if _is_under(key, node.path)]
-        holder = max(holders, key=lambda node: len(node.path))
-        rest = key[len(holder.path) :]
-        line = f"{_spell_key(rest, holder.children)} = {_spell(value)}"
-        dotted = [
-            pair for pair in holder.children if _is_under(pair.path, key[: len(holder.path) + 1])
-        ]
-        if holder.value_start < holder.end:
-            self._add_inside(holder, line)
-        elif len(rest) > 1 and not dotted:
-            header = _spell_key(key[:-1], tables)
-            self._add_table(len(self._text), f"[{header}]\n{_spell_pair(key[-1], value)}\n")
-        elif holder.children or holder.path:
-            neighbour = (dotted or holder.children or [holder])[-1]
-            at = self._line_end(neighbour.end)
-            self._splice(at, at, f"{self._indent(neighbour)}{line}\n")
-        elif len(tables) > 1:
-            at = self._above_comments(tables[1])
-            self._splice(at, at, f"{line}\n\n")
-        else:
-            self._splice(len(self._text), len(self._text), f"{line}\n")
+    @contextmanager
+    def _document(self) -> Iterator[Container]:
+        # tomlkit refuses a BOM, ends new lines with LF, and may join one to an unended line.
+        bom = "\ufeff" if self._text.startswith("\ufeff") else ""
+        newline = "\r\n" if 0 < self._text.count("\r\n") == self._text.count("\n") else "\n"
+        text = self._text.removeprefix(bom).replace(newline, "\n")
+        content = text.rstrip("\r\n")
+        ending = text.removeprefix(content) if content else "\n"
+        document = tomlkit.parse(content and content + "\n")
+        unedited = document.as_string()  # Not always `text`: scattered [[rows]] are gathered.
+        yield document
+        if (edited := document.as_string()) != unedited:
+            content = edited.rstrip("\r\n")
+            self._text = bom + (content and content + ending).replace("\n", newline)
 
-    def _add_table(self, at: int, lines: str) -> None:
-        above = "\n" if self._line_above(at).strip() else ""
-        below = "\n" if self._text[at:].partition("\n")[0].strip() else ""
-        self._splice(at, at, above + lines + below)
 
-    def _add_inside(self, holder: _Node, *items: str) -> None:
-        joined = ", ".join(items)
-        closer = holder.end - 1
-        last = holder.children[-1] if holder.children else None
-        if not self._before(closer).strip():
-            at = self._line_start(closer)
-            indent = self._indent(last) if last else "    "
-            self._splice(at, at, "".join(f"{indent}{item},\n" for item in items))
-            if last and self._comma_after(last) is None:
-                self._splice(last.end, last.end, ",")
-        elif last:
-            self._splice(last.end, last.end, f", {joined}")
-        else:
-            self._splice(
-                holder.value_start + 1,
-                closer,
-                f" {joined} " if self._text[closer] == "}" else joined,
-            )
+def _entries(scope: Container, parent: Key = ()) -> Iterator[_Entry]:
+    """In the file's order. A table that is written in several places comes once for each."""
+    for index, (name, item) in enumerate(scope.body):
+        key, owner = parent, scope
+        while name and name.is_dotted() and isinstance(item, Table):
+            key, owner = (*key, name.key), item.value
+            name, item = owner.body[0]
+        if name:
+            yield _Entry((*key, name.key), item, owner, scope, index)
+            if isinstance(item, Table | InlineTable):
+                yield from _entries(item.value, (*key, name.key))
 
-    def _remove_node(self, node: _Node) -> None:
-        comma = self._comma_after(node)
-        if comma is not None:
-            self._text = self._text[:comma] + self._text[comma + 1 :].lstrip(" \t")
-        before = self._before(node.start)
-        start, end = node.start, node.end
-        if not before.strip() and (rest := _REST_OF_LINE.match(self._text, end)):
-            start, end = start - len(before), rest.end()
-        elif comma is None:
-            start -= len(before) - len(before.rstrip().removesuffix(","))
-        self._splice(start, end, "")
 
-    def _remove_table(self, table: _Node) -> None:
-        # The comment above stays: it may describe all the rows, not just this one.
-        start, end = self._line_start(table.start), self._table_end(table)
-        above = self._line_above(start)
-        below = self._text[end:].partition("\n")[0]
-        if not above.strip() and not below.strip():
-            start -= len(above)
-            if not above and end < len(self._text):
-                end = self._line_end(end)
-        self._splice(start, end, "")
+def _find(document: Container, key: Key) -> _Entry | None:
+    found = (entry for entry in _entries(document) if len(entry.key) == len(key))
+    return next((entry for entry in found if _is_under(entry.key, key)), None)
 
-    def _splice(self, start: int, end: int, new: str) -> None:
-        self._text = self._text[:start] + new.replace("\n", self._newline) + self._text[end:]
 
-    def _tables(self) -> list[_Node]:
-        return _scan(self._text)
-
-    def _pairs(self) -> list[_Node]:
-        return [pair for table in self._tables() for pair in table.descendants()]
-
-    def _pair(self, key: Key) -> _Node | None:
-        path = tuple(map(fold, key))
-        return next((pair for pair in self._pairs() if pair.path == path), None)
-
-    def _comma_after(self, node: _Node) -> int | None:
-        at = _skip(_GAP, self._text, node.end)
-        return at if self._text.startswith(",", at) else None
-
-    def _table_end(self, table: _Node) -> int:
-        return self._line_end((table.children or [table])[-1].end)
-
-    def _after(self, table: _Node) -> int:
-        """Past the table's closing comments, unless they introduce the next table."""
-        end = self._table_end(table)
-        past = _skip(_COMMENT_LINES, self._text, end)
-        return end if self._text[past:].lstrip(" \t").startswith("[") else past
-
-    def _above_comments(self, first_table: _Node) -> int:
-        at = self._line_start(first_table.start)
-        while (line := self._line_above(at)).strip():
-            at -= len(line)
-        return at
-
-    def _line_start(self, at: int) -> int:
-        return self._text.rfind("\n", 0, at) + 1
-
-    def _line_end(self, at: int) -> int:
-        return self._text.index("\n", at) + 1
-
-    def _line_above(self, line_start: int) -> str:
-        return self._text[self._line_start(line_start - 1) : line_start]
-
-    def _before(self, at: int) -> str:
-        return self._text[self._line_start(at) : at]
-
-    def _indent(self, node: _Node) -> str:
-        before = self._before(node.start)
-        return before.removesuffix(before.lstrip())
+def _is_pair(entry: _Entry) -> bool:
+    return not isinstance(entry.item, Table | AoT)
 
 
 def _is_under(key: Key, ancestor: Key) -> bool:
     return list(map(fold, key[: len(ancestor)])) == list(map(fold, ancestor))
 
 
-def _spell_key(key: Key, neighbours: Sequence[_Node]) -> str:
+def _respell(document: Container, key: Key) -> Key:
     """TOML itself minds letter case, so the parts that exist keep their spelling."""
-    known: Key = ()
-    for node in neighbours:
-        path = node.path[len(node.path) - len(node.spelt) :]
-        while len(known) < len(key) and _is_under(path, key[: len(known) + 1]):
-            known = node.spelt[: len(known) + 1]
-    return ".".join((*known, *(tomlkit.key(part).as_string() for part in key[len(known) :])))
+    for entry in _entries(document):
+        for depth in range(1, len(key) + 1):
+            if _is_under(entry.key, key[:depth]):
+                key = entry.key[:depth] + key[depth:]
+    return key
 
 
-def _spell_pair(name: str, value: Value) -> str:
-    return f"{tomlkit.key(name).as_string()} = {_spell(value)}"
+def _add(document: Container, key: Key, item: Item) -> None:
+    """Into the nearest table that is written out, or else under a new header."""
+    entries = list(_entries(document))
+    depth, scope, inline = 0, document, False
+    for entry in entries:
+        table = entry.item
+        if len(entry.key) > depth and _is_under(key, entry.key):
+            if isinstance(table, InlineTable):
+                depth, scope, inline = len(entry.key), table.value, True
+            elif isinstance(table, Table) and not table.is_super_table():
+                depth, scope = len(entry.key), table.value
+    pairs = [entry for entry in entries if entry.scope is scope and _is_pair(entry)]
+    dotted = [pair for pair in pairs if _is_under(pair.key, key[: depth + 1])]
+    line = (tomlkit.key(key[depth:]), item)
+    if inline:
+        item.trivia.indent = " " if pairs else ""
+        scope.body.insert(pairs[-1].index + 1 if pairs else 0, line)
+    elif len(key) > depth + 1 and not dotted:
+        _add_table(document, len(document.body), key[:-1], tomlkit.table().add(key[-1], item))
+    elif pairs:
+        neighbour = (dotted or pairs)[-1]
+        item.trivia.indent = neighbour.item.trivia.indent
+        scope.body.insert(neighbour.index + 1, line)
+    elif scope is document and entries:
+        at = entries[0].index
+        while at and isinstance(scope.body[at - 1][1], Comment):
+            at -= 1
+        scope.body[at:at] = [line, (None, tomlkit.nl())]
+    else:
+        scope.body.insert(0 if depth else len(scope.body), line)
 
 
-def _spell(value: Value | Mapping[str, Value]) -> str:
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(_spell_pair(name, item) for name, item in value.items()) + " }"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_spell, value)) + "]"
+def _add_table(
+    document: Container, at: int, key: Key, table: Table, *, as_row: bool = False
+) -> None:
+    table.trivia.indent = "\n" if at else ""
+    if at < len(document.body):
+        lead_in = _take_lead_in(document.body[at - 1][1])
+        table.add(Whitespace("\n" + lead_in.removeprefix("\n")))
+    document.body.insert(at, (tomlkit.key(key), AoT([table]) if as_row else table))
+
+
+def _take_lead_in(table: Item) -> str:
+    """Cuts out the next table's comments, which tomlkit files at the end of this one."""
+    if isinstance(table, AoT):
+        return _take_lead_in(table.body[-1])
+    body = table.value.body
+    if body and isinstance(body[-1][1], Table | AoT) and not body[-1][0].is_dotted():
+        return _take_lead_in(body[-1][1])
+    start = max((index + 1 for index, (name, _) in enumerate(body) if name), default=0)
+    blanks = (index for index in range(start, len(body)) if isinstance(body[index][1], Whitespace))
+    start = next(blanks, start)
+    lead_in = "".join(item.as_string() for _, item in body[start:])
+    del body[start:]
+    return lead_in
+
+
+def _comments_in(item: Item) -> Item:
+    """The comment lines to leave in place of `item`, since they may be the next table's."""
+    if isinstance(item, AoT):
+        text = "".join(_comments_in(row).as_string() for row in item.body)
+    elif isinstance(item, Table):
+        parts = (_comments_in(child) if name else child for name, child in item.value.body)
+        text = "".join(part.as_string() for part in parts).lstrip("\r\n")
+    else:
+        return Null()
+    # As a Comment it would make an implied table, the `a` of [a.b], grow a header.
+    return Whitespace(text)
+
+
+def _append_item(array: Array, item: Item) -> None:
+    *lines, last = array.as_string().split("\n")
+    if lines and last.strip() == "]":
+        # After a comment, `append` may leave out a comma or write inside the comment.
+        indent = lines[-1].removesuffix(lines[-1].lstrip()) if lines[1:] else "    "
+        array.add_line(item, indent=indent)
+    else:
+        array.append(item)
+
+
+def _remove_item(array: Array, index: int) -> None:
+    # `del` takes the comment too, even from a line that holds more. No public call reaches it.
+    at = array._index_map[index]
+    group = array._value[at]
+    if group.comment and not (group.indent and "\n" in group.indent.s):
+        comment = copy.copy(group)
+        comment.indent, comment.value, comment.comma = None, Null(), None
+        array._value.insert(at + 1, comment)
+    del array[index]
+
+
+def _item(value: Value) -> Item:
     if isinstance(value, str) and "\n" in value:
+        # tomlkit starts the text beside the quotes, and leaves CRLF bare, to be read as LF.
         rest = tomlkit.string(value, multiline=True).as_string()[3:].removeprefix("\n")
-        return '"""\n' + rest.replace("\r", "\\r")  # A bare CR would not be read back.
-    return tomlkit.item(value).as_string()
-
-
-def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
-    match = pattern.match(text, at)
-    assert match
-    return match.end()
-
-
-def _scan(text: str) -> list[_Node]:
-    """The top level and then each header, with their keys as children."""
-    tables = [_Node((), (), 0, 0, 0)]
-    at = 0
-    while (start := _skip(_GAP, text, at)) < len(text):
-        if text[start] == "[":
-            brackets = 2 if text.startswith("[[", start) else 1
-            path, spelt, at = _scan_key(text, start + brackets)
-            at += brackets
-            tables.append(_Node(path, spelt, start, at, at))
-        else:
-            pair = _scan_node(text, start, tables[-1].path, keyed=True)
-            tables[-1].children.append(pair)
-            at = pair.end
-    return tables
-
-
-def _scan_key(text: str, at: int) -> tuple[Key, Key, int]:
-    spelt = []
-    while part := _KEY_PART.match(text, at):
-        spelt.append(part[1])
-        at = part.end()
-    names = (tomllib.loads(f"k = {name}")["k"] if name[0] in "\"'" else name for name in spelt)
-    return tuple(map(fold, names)), tuple(spelt), at
-
-
-def _scan_node(text: str, start: int, parent: Key, *, keyed: bool) -> _Node:
-    path, spelt, at = _scan_key(text, start) if keyed else ((), (), start)
-    if keyed:
-        at = _skip(_GAP, text, at + 1)
-    node = _Node(parent + path, spelt, start, at, at)
-    if text[at] not in "[{":
-        node.end = _skip(_SCALAR, text, at)
-        return node
-    at += 1
-    while text[at := _skip(_GAP, text, at)] not in "]}":
-        if text[at] == ",":
-            at += 1
-        else:
-            child = _scan_node(text, at, node.path, keyed=text[node.value_start] == "{")
-            node.children.append(child)
-            at = child.end
-    node.end = at + 1
-    return node
+        return tomlkit.value('"""\n' + rest.replace("\r", "\\r"))
+    return tomlkit.item(value)

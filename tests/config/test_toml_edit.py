@@ -148,8 +148,8 @@ def test_any_text_round_trips(scratch, text):
         ("[A.b]\n", Set(("a", "c", "x"), 1), "[A.b]\n\n[A.c]\nx = 1\n"),
         ("A.b.c = 1\nx = 1\n", Set(("a", "d", "c"), 2), "A.b.c = 1\nA.d.c = 2\nx = 1\n"),
         ("a = { x = 1 }\n", Set(("a", "y"), 2), "a = { x = 1, y = 2 }\n"),
-        ("a = { x = 1, y = 2 }\n", Set(("a", "x"), None), "a = { y = 2 }\n"),
-        ("a = { x = 1, y = 2 }\n", Set(("a", "y"), None), "a = { x = 1 }\n"),
+        ("a = { x = 1, y = 2 }\n", Set(("a", "x"), None), "a = {  y = 2 }\n"),
+        ("a = { x = 1, y = 2 }\n", Set(("a", "y"), None), "a = { x = 1  }\n"),
         ("# a\na = 1 # gone\nb = 2\n", Set(("a",), None), "# a\nb = 2\n"),
         ("x = 1\n\n[a]\ny = 1\n\n[a.b]\n", Set(("a",), None), "x = 1\n"),
         ("a = [1, 2, 3]\n", Set(("a",), [1]), "a = [1]\n"),
@@ -157,9 +157,14 @@ def test_any_text_round_trips(scratch, text):
         ("a = [\n 1, # x\n 2, # y\n]\n", Set(("a",), [2, 3]), "a = [\n 2, # y\n 3,\n]\n"),
         ("x = 1\n", AddRow("r", {"id": 1}), "x = 1\n\n[[r]]\nid = 1\n"),
         ("[[R]]\n# b\n[b]\n", AddRow("r", {"id": 1}), "[[R]]\n\n[[R]]\nid = 1\n\n# b\n[b]\n"),
-        ("r = []\n", AddRow("r", {"id": 1}), "r = [{ id = 1 }]\n"),
+        ("r = []\n", AddRow("r", {"id": 1}), "r = [{id = 1}]\n"),
         ("[[rows]]\nID = 1\n\n# 2\n[[rows]]\nid = 2\n", without_row(1), "# 2\n[[rows]]\nid = 2\n"),
-        ("[[r]]\n[b]\nx = 1\n[[r]]\n", Set(("b", "x"), 2), "[[r]]\n[b]\nx = 2\n[[r]]\n"),
+        ("[[r]]\n[b]\nx = 1\n[[r]]\n", Set(("b", "x"), 2), "[[r]]\n[[r]]\n[b]\nx = 2\n"),
+        ("[[r]]\n[b]\n[[r]]\n", Set(("b", "x"), None), "[[r]]\n[b]\n[[r]]\n"),
+        ("[a.b]\nx = 1\n# c\n[a.c]\n", Set(("a", "b"), None), "# c\n[a.c]\n"),
+        ("a = [1, 2, # both\n]\n", Set(("a",), [1]), "a = [1, # both\n]\n"),
+        ("a = [ # none\n]\n", Set(("a",), [1]), "a = [ # none\n    1,\n]\n"),
+        ("a = [\n 1\n # x\n]\n", Set(("a",), [1, 2]), "a = [\n 1,\n # x\n 2,\n]\n"),
     ],
 )
 def test_only_the_edit_shows(path, before, edit, after):
@@ -169,6 +174,10 @@ def test_only_the_edit_shows(path, before, edit, after):
     assert edited(path, before, edit) == after
     assert edited(path, before[:-1], edit) == after[:-1]
     assert edited(path, from_notepad(before), edit) == from_notepad(after)
+
+
+def test_mixed_line_endings_stay(path):
+    assert edited(path, "a = 1\r\nb = 1\nc = 1\r\n", Set(("b",), 2)) == "a = 1\r\nb = 2\nc = 1\r\n"
 
 
 def test_a_missing_file_is_empty_until_something_changes(tmp_path):
