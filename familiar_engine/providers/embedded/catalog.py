@@ -29,7 +29,7 @@ class Offer:
 
 OFFERS: tuple[Offer, ...] = (
     Offer("HuggingFaceTB/SmolLM2-1.7B-Instruct", "SmolLM2 1.7B", 3_422_777_952, 3_600_000_000),
-    Offer("HuggingFaceTB/SmolLM2-360M-Instruct", "SmolLM2 360M", 723_674_912, 900_000_000),
+    Offer("HuggingFaceTB/SmolLM2-360M-Instruct", "SmolLM2 360M", 723_674_912, 800_000_000),
 )
 
 
