@@ -40,7 +40,7 @@ def read_text(path: Path) -> str:
     return normalise(read_exact(path))
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
     """Readers see the old file or the new, never a part. A new file is its owner's alone."""
     target = path.resolve()  # A symbolic link stays one.
     try:
@@ -51,7 +51,7 @@ def write_atomically(path: Path, text: str) -> None:
                 file.write(text.encode())
                 file.flush()
                 os.fsync(file.fileno())
-            if target.exists():
+            if target.exists() and not private:
                 shutil.copymode(target, draft)
             Path(draft).replace(target)
         finally:

@@ -1,0 +1,46 @@
+"""Writes a change back to a familiar's files. Each function blocks, and returns the file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from familiar_engine.config.files import normalise, read_exact, write_atomically
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.layers import settings_with
+from familiar_engine.config.schema import find_setting, validate
+from familiar_engine.config.settings import Settings, Sidecar
+from familiar_engine.config.toml_edit import Set, edit_toml
+from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.text import well_formed
+
+
+def change_settings(folder: FamiliarFolder, changes: Mapping[str, object]) -> Path:
+    """Sets dotted keys in character.toml, all or none. None restores a key's default."""
+    edits = [_edit(Settings, key, value) for key, value in changes.items()]
+    edit_toml(folder.settings, lambda _: edits, lambda own: settings_with(folder, own))
+    return folder.settings
+
+
+def change_sidecar(folder: FamiliarFolder, place_id: int, changes: Mapping[str, object]) -> Path:
+    """Sets keys of one channel. A blank value removes its key."""
+    path = folder.sidecar(place_id)
+    edits = [
+        _edit(Sidecar, key, value if str(value).strip() else None) for key, value in changes.items()
+    ]
+    edit_toml(path, lambda _: edits, lambda data: validate(Sidecar, data, path))
+    return path
+
+
+def change_text(path: Path, before: str, after: str) -> Path:
+    """Replaces a text file that still says `before`, keeping its line endings."""
+    current = read_exact(path)
+    if normalise(current) != before:
+        raise FileError(path, "", "was edited elsewhere meanwhile; copy your text and reopen it")
+    write_atomically(path, normalise(after).replace("\n", "\r\n" if "\r\n" in current else "\n"))
+    return path
+
+
+def _edit(model: type[Settings | Sidecar], key: str, value: object) -> Set:
+    setting = find_setting(model, key)
+    if isinstance(value, str):
+        value = well_formed(normalise(value))
+    return Set(setting.path, None if value is None else setting.parse(value))

@@ -1,0 +1,188 @@
+"""Where everything lies on disk. The picker needs this before its first paint: keep it light."""
+
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.domain.errors import FamiliarError, FileError
+
+DEFAULT_PROFILE = "_default"
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the checkout's data/ inside the package.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "data"
+_ID = re.compile(r"[^\W_][\w -]{0,63}(?<! )")
+
+
+@dataclass(frozen=True, slots=True)
+class FamiliarFolder:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def settings(self) -> Path:
+        return self.path / "character.toml"
+
+    @property
+    def subscriptions(self) -> Path:
+        return self.path / "subscriptions.toml"
+
+    @property
+    def channels(self) -> Path:
+        return self.path / "channels"
+
+    @property
+    def character(self) -> Path:
+        return self.path / "character.md"
+
+    @property
+    def self_notes(self) -> Path:
+        return self.path / "memory" / "self"
+
+    @property
+    def name_file(self) -> Path:
+        return self.self_notes / "name.md"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "history.db"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "logs" / "familiar.log"
+
+    @property
+    def defaults(self) -> list["FamiliarFolder"]:
+        """The profiles that supply what this one leaves out, lowest first."""
+        paths = [BUNDLED / "familiars" / DEFAULT_PROFILE, self.path.with_name(DEFAULT_PROFILE)]
+        return [FamiliarFolder(path) for path in dict.fromkeys(paths)]
+
+    def sidecar(self, place_id: int) -> Path:
+        return self.channels / f"{place_id}.toml"
+
+    def last_context(self, place_id: int) -> Path:
+        return self.channels / f"{place_id}.last-context.md"
+
+    def instructions(self, mode: str) -> Path:
+        return self.path / "modes" / f"{mode}.md"
+
+    def read_name(self) -> str:
+        return " ".join(read_text(self.name_file).lstrip("# \n").split()) or _name_from(self.id)
+
+
+@dataclass(frozen=True, slots=True)
+class DataFolder:
+    """The folder that holds `familiars/`."""
+
+    path: Path
+
+    @classmethod
+    def locate(cls, named: Path | None = None) -> "DataFolder":
+        if named:
+            return cls(named.expanduser().resolve())
+        if Path("data/familiars").is_dir():
+            return cls(Path("data").resolve())
+        from platformdirs import user_data_path
+
+        return cls(user_data_path("familiar", appauthor=False).resolve())
+
+    @property
+    def familiars(self) -> Path:
+        return self.path / "familiars"
+
+    @property
+    def env_file(self) -> Path:
+        in_checkout = self.path.name == "data" and (self.path.parent / "familiar_engine").is_dir()
+        return (self.path.parent if in_checkout else self.path) / ".env"
+
+    def installed(self) -> list[FamiliarFolder]:
+        return _folders_in(self.familiars)
+
+    def choices(self) -> list[FamiliarFolder]:
+        """The operator's familiars, then the bundled examples that are not yet copied in."""
+        own = self.installed()
+        taken = {folder.id.casefold() for folder in own}
+        return own + [each for each in _folders_in(BUNDLED / "examples") if each.id not in taken]
+
+    def open(self, familiar_id: str | None) -> FamiliarFolder:
+        """The familiar named or, with no name, the only one. An example is copied in."""
+        folder = self._find(familiar_id.strip()) if familiar_id else self._only()
+        if folder.path.parent == self.familiars:
+            return folder
+        return self._add(folder.id, copy_of=folder.path)
+
+    def create(self, familiar_id: str, name: str = "", persona: str = "") -> FamiliarFolder:
+        _check_id(familiar_id)
+        if any(each.id.casefold() == familiar_id.casefold() for each in self.installed()):
+            raise FamiliarError(f"There is already a familiar called {familiar_id}.")
+        folder = self._add(familiar_id, copy_of=BUNDLED / "examples" / "_blank")
+        write_atomically(folder.name_file, f"{name.strip() or _name_from(familiar_id)}\n")
+        if persona.strip():
+            write_atomically(folder.character, f"{persona.strip()}\n")
+        return folder
+
+    def _find(self, familiar_id: str) -> FamiliarFolder:
+        _check_id(familiar_id)
+        choices = self.choices()
+        alike = [each for each in choices if each.id.casefold() == familiar_id.casefold()]
+        if not alike:
+            raise FamiliarError(
+                f"There is no familiar called {familiar_id} in {self.familiars}. "
+                f"Choose from {_listed(choices)}, or create it with `familiar new`."
+            )
+        return min(alike, key=lambda each: each.id != familiar_id)
+
+    def _only(self) -> FamiliarFolder:
+        choices = self.installed() or self.choices()
+        if len(choices) > 1:
+            raise FamiliarError(f"Say which familiar with --familiar: {_listed(choices)}.")
+        return choices[0]
+
+    def _add(self, familiar_id: str, copy_of: Path) -> FamiliarFolder:
+        """The folder appears whole or not at all, and only its owner may look inside."""
+        target = self.familiars / familiar_id
+        try:
+            self.familiars.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.familiars, prefix=".new-") as scratch:
+                draft = Path(scratch) / familiar_id
+                draft.mkdir(mode=0o700)
+                for file in filter(Path.is_file, copy_of.rglob("*")):
+                    copy = draft / file.relative_to(copy_of)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)  # Not its mode: an installed file may be read-only.
+                draft.rename(target)
+        except OSError as error:
+            raise FileError(target, "", f"cannot be created ({error.strerror})") from error
+        return FamiliarFolder(target)
+
+
+def id_for(name: str) -> str:
+    return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:64]
+
+
+def _name_from(familiar_id: str) -> str:
+    return re.sub(r"[-_]", " ", familiar_id).title()
+
+
+def _check_id(familiar_id: str) -> None:
+    if familiar_id.casefold() == DEFAULT_PROFILE:
+        raise FamiliarError("_default holds the fallback settings; it is not a familiar.")
+    if not _ID.fullmatch(familiar_id):
+        raise FamiliarError(
+            f"{familiar_id[:80]!r} cannot be a familiar's id. "
+            "Use up to 64 letters, digits and hyphens, as in my-cat."
+        )
+
+
+def _folders_in(parent: Path) -> list[FamiliarFolder]:
+    paths = sorted(parent.glob("*"), key=lambda path: path.name.casefold())
+    return [FamiliarFolder(path) for path in paths if _ID.fullmatch(path.name) and path.is_dir()]
+
+
+def _listed(folders: list[FamiliarFolder]) -> str:
+    return ", ".join(folder.id for folder in folders)

@@ -1,0 +1,35 @@
+"""One process at a time runs a familiar."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.domain.errors import FamiliarError, FileError
+
+
+class InUseError(FamiliarError):
+    pass
+
+
+@contextmanager
+def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
+    """The system releases the lock when its process dies, so none is ever stale."""
+    lock = FileLock(folder.path / ".lock", blocking=False, thread_local=False)
+    # A file of its own, because Windows lets nobody read a locked one.
+    nameplate = folder.path / ".holder"
+    try:
+        lock.acquire()
+    except Timeout:
+        other = read_text(nameplate).strip() or "another process"
+        raise InUseError(f"{folder.id} is in use by {other}.") from None
+    except OSError as error:
+        raise FileError(folder.path, "", f"cannot be written ({error.strerror})") from error
+    try:
+        write_atomically(nameplate, f"{holder} (process {os.getpid()})\n")
+        yield
+    finally:
+        lock.release()

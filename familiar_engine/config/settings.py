@@ -1,0 +1,194 @@
+"""Every setting, described once. Their default values live in `_default/character.toml`."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from familiar_engine.config.model_names import SPELLINGS, ModelName
+from familiar_engine.domain.calls import Slot
+from familiar_engine.domain.chat import MAX_ID, Mode
+
+
+def _as_choice(value: object) -> object:
+    if isinstance(value, str):
+        return "_".join(value.casefold().replace("-", " ").split())
+    return value
+
+
+def _not_a_switch(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("use a number")
+    return value
+
+
+def _as_list(value: object) -> object:
+    if isinstance(value, str):
+        return [item for item in value.split(",") if item.strip()]
+    return [value] if isinstance(value, int) else value
+
+
+def _time_zone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        zones = {zone.casefold(): zone for zone in available_timezones()}
+        if zone := zones.get(name.casefold().replace(" ", "_")):
+            return zone
+        raise ValueError("use an IANA time zone, such as Europe/Oslo or UTC") from None
+
+
+def _model(*, optional: bool) -> Callable[[str], str]:
+    return lambda spelling: (
+        spelling if optional and not spelling else ModelName.parse(spelling).spelling
+    )
+
+
+Choice = BeforeValidator(_as_choice)
+Number = BeforeValidator(_not_a_switch)
+Listed = BeforeValidator(_as_list)
+Id = Annotated[int, Field(ge=0, le=MAX_ID), Number]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        str_strip_whitespace=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+
+class SlotSettings(Table):
+    model: Annotated[str, AfterValidator(_model(optional=False))] = Field(
+        description=f"The model to call: {SPELLINGS}."
+    )
+    temperature: Annotated[float, Field(ge=0, le=2), Number] = Field(
+        description="Higher is less predictable."
+    )
+    max_tokens: Annotated[int, Field(ge=1, le=200_000), Number] = Field(
+        description="The longest answer, hidden thinking included."
+    )
+    thinking: Annotated[
+        Literal["off", "auto", "minimal", "low", "medium", "high", "xhigh"], Choice
+    ] = Field(description="How hard a reasoning model thinks first; auto leaves it to the model.")
+    fallback_model: Annotated[str, AfterValidator(_model(optional=True))] = Field(
+        description="Called when the model keeps failing. Empty for none."
+    )
+
+
+class LlmSettings(Table):
+    embedded_model: str = Field(
+        min_length=1,
+        description="Stands in for a model with no key: a GGUF file or a Hugging Face repository.",
+    )
+    max_requests: Annotated[int, Field(ge=1, le=64), Number] = Field(
+        description="Requests in flight at once, over all slots."
+    )
+    retries: Annotated[int, Field(ge=0, le=10), Number] = Field(
+        description="Further tries of a failing model before its fallback."
+    )
+    timeout_s: Annotated[float, Field(ge=1, le=600), Number] = Field(
+        description="Seconds of silence after which a model counts as failed."
+    )
+    main_prose: SlotSettings = Field(description="Writes the familiar's replies.")
+    post_process_style: SlotSettings = Field(
+        description="Not called yet: for rewriting a reply's style."
+    )
+    reasoning_context: SlotSettings = Field(
+        description="Not called yet: for planning before a reply."
+    )
+    history_summary: SlotSettings = Field(
+        description="Not called yet: for summarising older conversation."
+    )
+    memory_search: SlotSettings = Field(description="Not called yet: for searching memory.")
+    memory_writer: SlotSettings = Field(description="Not called yet: for writing long-term memory.")
+    interjection_decision: SlotSettings = Field(
+        description="Not called yet: for deciding whether to join in."
+    )
+
+    def slot(self, slot: Slot) -> SlotSettings:
+        settings: SlotSettings = getattr(self, slot)
+        return settings
+
+
+class HistorySettings(Table):
+    window_size: Annotated[int, Field(ge=1, le=1000), Number] = Field(
+        description="How many of a channel's latest turns the model sees."
+    )
+    window_tokens: Annotated[int, Field(ge=100, le=1_000_000), Number] = Field(
+        description="Older turns are left out once the window passes this many tokens."
+    )
+
+
+class ProviderSettings(Table):
+    history: HistorySettings
+
+
+class DepthInjectSettings(Table):
+    text: str = Field(
+        description="A reminder placed near the end of every prompt. Empty for none.",
+        json_schema_extra={"multiline": True},
+    )
+    position: Annotated[int, Field(ge=0, le=1000), Number] = Field(
+        description="How many messages follow the reminder; 0 acts as 1."
+    )
+    role: Annotated[Literal["system", "user"], Choice] = Field(
+        description="Whose voice the reminder is in."
+    )
+
+
+class LayerSettings(Table):
+    depth_inject: DepthInjectSettings
+
+
+class DiscordSettings(Table):
+    operators: Annotated[list[Id], Listed] = Field(
+        description="Ids of users who are operators, beside the application's owner or team."
+    )
+    operator_roles: Annotated[list[Id], Listed] = Field(
+        description="Ids of roles whose holders are operators."
+    )
+
+
+class Settings(Table):
+    """character.toml"""
+
+    default_mode: Annotated[Mode, Choice] = Field(
+        description="The mode of a channel that has none of its own."
+    )
+    aliases: Annotated[list[str], Listed] = Field(description="Other names that it answers to.")
+    operator_name: str = Field(min_length=1, description="Your name in the console.")
+    display_tz: Annotated[str, AfterValidator(_time_zone)] = Field(
+        description="The time zone of times in prompts and in the panel."
+    )
+    llm: LlmSettings
+    providers: ProviderSettings
+    layers: LayerSettings
+    discord: DiscordSettings
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.display_tz)
+
+
+class Sidecar(Table):
+    """channels/ID.toml"""
+
+    channel_name: str | None = Field(
+        default=None, description="Says whose file this is; nothing reads it."
+    )
+    mode: Annotated[Mode | None, Choice] = Field(default=None, description="This channel's mode.")
+    backdrop: str | None = Field(default=None, description="Replaces the mode's instructions here.")
+
+
+class Subscription(Table):
+    channel_id: Id = Field(description="The channel, thread, forum or DM.")
+    kind: Annotated[Literal["text", "voice"], Choice] = "text"
+    guild_id: Id | None = None
+
+
+class AcceptedServer(Table):
+    guild_id: Id

@@ -1,0 +1,54 @@
+"""The last prompt of each channel, kept for the operator to read. Replies never use it."""
+
+import asyncio
+import logging
+
+from familiar_engine.config.files import write_atomically
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.domain.calls import Prompt, PromptMessage
+from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.events import Events, PromptRecorded
+from familiar_engine.store.calls import LastPrompts
+from familiar_engine.store.database import timestamp
+
+log = logging.getLogger(__name__)
+
+
+class LastContext:
+    def __init__(self, folder: FamiliarFolder, prompts: LastPrompts, events: Events) -> None:
+        self._folder = folder
+        self._prompts = prompts
+        self._events = events
+
+    async def record(self, prompt: Prompt) -> None:
+        try:
+            await self._prompts.put(prompt)
+            path = self._folder.last_context(prompt.place_id)
+            await asyncio.to_thread(write_atomically, path, as_markdown(prompt))
+        except FileError as error:
+            log.warning("The reply goes on without a record of its context: %s", error)
+        self._events.publish(PromptRecorded(prompt.place_id))
+
+    async def prompt(self, place_id: int) -> Prompt | None:
+        return await self._prompts.get(place_id)
+
+    async def file(self, place_id: int) -> bytes | None:
+        try:
+            return await asyncio.to_thread(self._folder.last_context(place_id).read_bytes)
+        except FileNotFoundError:
+            return None
+
+
+def heading(index: int, message: PromptMessage) -> str:
+    return f"[{index}] {message.role}" + (f" ({message.speaker})" if message.speaker else "")
+
+
+def as_markdown(prompt: Prompt) -> str:
+    title = (
+        f"# Last context (captured {timestamp(prompt.captured_at)}, "
+        f"modality=text, {len(prompt.messages)} messages)\n\n"
+    )
+    return title + "\n---\n\n".join(
+        f"## {heading(index, message)}\n\n{message.content}\n"
+        for index, message in enumerate(prompt.messages)
+    )

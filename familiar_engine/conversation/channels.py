@@ -1,0 +1,143 @@
+"""What can be done to a channel. Slash commands, panes and the shell all come here."""
+
+import asyncio
+import logging
+from functools import partial
+
+from familiar_engine.config import subscriptions
+from familiar_engine.config.editing import change_sidecar
+from familiar_engine.conversation.inbox import Inbox
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.conversation.permissions import (
+    is_operator,
+    is_welcome,
+    require_manager,
+    require_steward,
+)
+from familiar_engine.conversation.record import Recorder
+from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, TurnState
+from familiar_engine.domain.errors import NotAllowedError
+
+log = logging.getLogger(__name__)
+
+MAX_HELD_PER_DM = 50
+
+
+class Channels:
+    def __init__(self, files: LiveFiles, recorder: Recorder, inbox: Inbox) -> None:
+        self._files = files
+        self._profile = files.profile
+        self._recorder = recorder
+        self._history = recorder.history
+        self._inbox = inbox
+        self._at_the_door = asyncio.Lock()
+
+    async def subscribe(self, place: Place) -> None:
+        """Also accepts the place's server, or the DM and the messages that waited there."""
+        await self._recorder.place(place)
+        await self._files.edit(
+            partial(subscriptions.subscribe, self._files.folder.subscriptions, place)
+        )
+        await self.welcome_subscribed()
+        log.info("Subscribed to %s", place)
+
+    async def welcome_subscribed(self) -> None:
+        """Ends the wait of places that are subscribed now, which a hand edit can do too."""
+        places = self._history.places
+        for place_id in self._profile.subscriptions.text_channels:
+            if places.standing(place_id):
+                await self._recorder.standing(places.known[place_id], None)
+                await self._inbox.answer_now(place_id, TurnState.HELD, "accepted by an operator")
+
+    async def unsubscribe(self, place: Place) -> None:
+        listening = self._profile.subscriptions
+        if place.id not in listening.text_channels:
+            raise NotAllowedError(
+                f"This is heard through #{place.parent_name}. Unsubscribe there."
+                if listening.covers(place)
+                else "This channel is not subscribed."
+            )
+        await self._files.edit(
+            partial(subscriptions.unsubscribe, self._files.folder.subscriptions, place)
+        )
+        if place.server_id is None:
+            # Otherwise the very next message would ask to be let in again.
+            await self._recorder.standing(place, Standing.LEFT)
+        log.info("Unsubscribed from %s", place)
+
+    async def decline(self, place: Place) -> None:
+        """Erases what was held there, and ignores the place until it is subscribed."""
+        await self._history.turns.erase_held(place.id)
+        await self._recorder.standing(place, Standing.DECLINED)
+
+    async def leave_server(self, server_id: int, channel_ids: set[int]) -> None:
+        path = self._files.folder.subscriptions
+        await self._files.edit(partial(subscriptions.leave_server, path, server_id, channel_ids))
+
+    async def set_mode(self, place: Place, mode: Mode) -> None:
+        await self._change(place, mode=mode)
+
+    async def set_backdrop(self, place: Place, backdrop: str) -> None:
+        """A blank one brings back the mode's instructions."""
+        await self._change(place, backdrop=backdrop)
+
+    def require_steward(self, caller: Caller, place: Place) -> None:
+        require_steward(self._profile, caller, place)
+
+    async def ask_to_subscribe(self, caller: Caller, place: Place) -> bool:
+        """Subscribes if the caller may. False means that the request waits for an operator."""
+        if not is_operator(self._profile, caller):
+            if place.server_id is not None:
+                require_manager(caller)
+            if not is_welcome(self._profile, place):
+                if self._history.places.standing(place.id) is Standing.DECLINED:
+                    raise NotAllowedError("The operator has declined.")
+                await self._knock(caller, place)
+                return False
+        await self.subscribe(place)
+        return True
+
+    async def ask_to_unsubscribe(self, caller: Caller, place: Place) -> None:
+        # Anyone may end their own DM.
+        if place.server_id is not None:
+            self.require_steward(caller, place)
+        await self.unsubscribe(place)
+
+    async def hear(self, caller: Caller, message: Message) -> None:
+        """Passes on a chat platform's message if it is in a place where the familiar listens.
+
+        What is said anywhere else is never stored.
+        """
+        place = message.place
+        if place.server_id is None:
+            # One at a time, so that a burst keeps its order while its first message is let in.
+            async with self._at_the_door:
+                if await self._admits_dm(caller, place):
+                    await self._inbox.receive(message)
+        elif self._profile.subscriptions.covers(place):
+            await self._inbox.receive(message)
+        elif message.address:
+            log.info("Addressed in %s, which is not subscribed", place)
+
+    async def _admits_dm(self, caller: Caller, place: Place) -> bool:
+        if self._profile.subscriptions.covers(place):
+            return True
+        if self._history.places.standing(place.id) in (Standing.DECLINED, Standing.LEFT):
+            return False
+        if is_operator(self._profile, caller):
+            await self.subscribe(place)
+            return True
+        if len(await self._history.turns.in_state(place.id, TurnState.HELD)) >= MAX_HELD_PER_DM:
+            log.warning("%s has %d messages waiting; no more are kept", place, MAX_HELD_PER_DM)
+            return False
+        await self._knock(caller, place)
+        return True
+
+    async def _knock(self, caller: Caller, place: Place) -> None:
+        # The account's name is shown too, since anyone can take anyone's display name.
+        by = f"{caller.author.label} ({caller.author.username})"
+        await self._recorder.standing(place, Standing.WAITING, by)
+
+    async def _change(self, place: Place, **changes: object) -> None:
+        changes = {"channel_name": place.label, **changes}
+        await self._files.edit(partial(change_sidecar, self._files.folder, place.id, changes))

@@ -1,0 +1,104 @@
+"""A familiar's files as they stand now, whoever edited them last."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from functools import partial
+from pathlib import Path
+
+from watchfiles import awatch
+
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.last_good import LastGood
+from familiar_engine.config.profile import Profile
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.events import Events, FilesChanged
+from familiar_engine.memory.persona import Persona, read_persona
+
+log = logging.getLogger(__name__)
+
+_QUIET_MS = 50  # Long enough for an editor to finish saving.
+_LONGEST_BURST_MS = 400
+
+
+class LiveFiles:
+    """Constructing one reads the disk."""
+
+    def __init__(self, folder: FamiliarFolder, secrets: Secrets, events: Events) -> None:
+        self.folder = folder
+        self.secrets = secrets
+        self.profile = Profile(folder)
+        self._persona = LastGood(partial(read_persona, folder))
+        self._events = events
+
+    @property
+    def persona(self) -> Persona:
+        return self._persona.value
+
+    @property
+    def problems(self) -> list[FileError]:
+        return [*self.profile.problems, *self._persona.problems, *self.secrets.problems]
+
+    async def edit(self, write: Callable[[], Path]) -> None:
+        """Runs one of config's writers. Its change is in force when this returns."""
+        await self.reload([await asyncio.to_thread(write)])
+
+    async def reload(self, changed: Collection[Path]) -> None:
+        known = set(map(str, self.problems))
+        await asyncio.to_thread(self._read_again, changed)
+        for problem in set(map(str, self.problems)) - known:
+            log.warning("%s", problem)
+        self._events.publish(FilesChanged())
+
+    async def watch(self) -> None:
+        """Follows hand edits, and other processes' edits, until cancelled."""
+        profiles = [
+            each.path for each in (self.folder, *self.folder.defaults) if each.path.is_dir()
+        ]
+        stop = asyncio.Event()
+        watchers = asyncio.gather(
+            self._follow(profiles, _is_setting, stop, recursive=True),
+            self._follow([self.secrets.path.parent], _is_env, stop, recursive=False),
+        )
+        try:
+            await asyncio.sleep(0)
+            # The watchers have begun. This catches an edit made since the first reading.
+            await self.reload([self.folder.channels])
+            await asyncio.shield(watchers)
+        finally:
+            stop.set()  # Cancelled instead, a watcher would linger for five seconds.
+            await watchers
+
+    async def _follow(
+        self,
+        folders: list[Path],
+        matters: Callable[[Path], bool],
+        stop: asyncio.Event,
+        *,
+        recursive: bool,
+    ) -> None:
+        async for changes in awatch(
+            *folders,
+            watch_filter=lambda _, path: matters(Path(path)),
+            step=_QUIET_MS,
+            debounce=_LONGEST_BURST_MS,
+            stop_event=stop,
+            recursive=recursive,
+        ):
+            await self.reload({Path(path) for _, path in changes})
+
+    def _read_again(self, changed: Collection[Path]) -> None:
+        self.profile.reload(changed)
+        self._persona.reload()
+        self.secrets.reload()
+
+
+def _is_setting(path: Path) -> bool:
+    """Folders count, since files can appear in a new one before it is watched."""
+    is_ours = path.name.startswith(".") or path.name.endswith(".last-context.md")
+    return path.suffix.lower() in ("", ".toml", ".md") and not is_ours
+
+
+def _is_env(path: Path) -> bool:
+    return path.name == ".env"

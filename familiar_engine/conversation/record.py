@@ -1,0 +1,52 @@
+"""Writes to the history, and announces each change to whoever is watching."""
+
+import asyncio
+from collections.abc import Sequence
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.domain.calls import Call
+from familiar_engine.domain.chat import Message, Place, Standing, Turn, TurnState
+from familiar_engine.domain.events import CallFinished, Events, PlacesChanged, TurnRecorded
+from familiar_engine.store.history import History
+
+
+class Recorder:
+    def __init__(self, history: History, profile: Profile, events: Events) -> None:
+        self.history = history
+        self._profile = profile
+        self._events = events
+        self._in_order = asyncio.Lock()
+
+    async def place(self, place: Place) -> None:
+        if await self.history.places.remember(place):
+            self._events.publish(PlacesChanged())
+
+    async def standing(self, place: Place, standing: Standing | None, by: str = "") -> None:
+        await self.history.places.remember(place)
+        await self.history.places.set_standing(place.id, standing, by)
+        self._events.publish(PlacesChanged())
+
+    async def message(self, message: Message) -> Turn | None:
+        """None if it was stored already. It is announced once the gate has marked it."""
+        mode = self._profile.mode(message.place.id)
+        async with self._in_order:
+            await self.place(message.place)
+            return await self.history.turns.add_message(message, mode)
+
+    async def mark(self, turns: Sequence[Turn], state: TurnState, reason: str) -> None:
+        self._announce(await self.history.turns.mark(turns, state, reason))
+
+    async def reply(
+        self, reply: Turn, platform_ids: Sequence[str | None], answers: Sequence[Turn]
+    ) -> None:
+        mode = self._profile.mode(reply.place_id)
+        self._announce(await self.history.turns.add_reply(reply, mode, platform_ids, answers))
+
+    async def record(self, call: Call) -> None:
+        """The meter that providers report to."""
+        await self.history.calls.add(call)
+        self._events.publish(CallFinished(call))
+
+    def _announce(self, turns: Sequence[Turn]) -> None:
+        for turn in turns:
+            self._events.publish(TurnRecorded(turn))

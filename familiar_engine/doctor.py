@@ -1,0 +1,115 @@
+"""Checks a familiar's set-up, and says how to mend each fault. It spends and changes nothing."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.config.model_names import ENDPOINT, OPENROUTER
+from familiar_engine.config.secrets import Secrets, discord_token_names
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.domain.calls import Slot
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.events import Events
+from familiar_engine.platforms.discord.directory import MISSING_INTENT
+from familiar_engine.platforms.discord.inspection import inspect_bot
+from familiar_engine.providers import probes
+from familiar_engine.providers.embedded.server import EmbeddedServer
+from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_engine.providers.targets import Target, targets_of
+from familiar_engine.store.database import check_database
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    grade: Literal["ok", "note", "fault"]
+    topic: str
+    text: str
+
+
+async def examine(data: DataFolder, folder: FamiliarFolder) -> AsyncIterator[Finding]:
+    try:
+        files = LiveFiles(folder, Secrets(data.env_file), Events())
+    except FamiliarError as error:
+        yield Finding("fault", "files", str(error))
+        return
+    for finding in _files(files):
+        yield finding
+    targets = [target for slot in Slot for target in targets_of(slot, files.profile, files.secrets)]
+    for target in dict.fromkeys(targets):
+        try:
+            yield await _model(target)
+        except FamiliarError as error:
+            yield Finding("fault", "model", f"{target.model.short}: {error}")
+    async for finding in _discord(files):
+        yield finding
+
+
+def _files(files: LiveFiles) -> Iterator[Finding]:
+    yield from (Finding("fault", "files", str(problem)) for problem in files.problems)
+    if not files.problems:
+        yield Finding("ok", "files", f"{files.folder.path} reads cleanly")
+    if not files.persona.text:
+        yield Finding(
+            "note", "files", f"It has no persona yet. Write one in {files.folder.character}"
+        )
+    env = files.secrets.path
+    if os.name == "posix" and env.exists() and env.stat().st_mode & 0o077:
+        yield Finding("fault", "secrets", f"Others can read {env}. Mend it with chmod 600.")
+    if files.folder.history.exists():
+        try:
+            check_database(files.folder.history)
+            yield Finding("ok", "history", "history.db is sound")
+        except FamiliarError as error:
+            yield Finding("fault", "history", str(error))
+
+
+async def _model(target: Target) -> Finding:
+    name = target.model.short
+    if reason := why_unavailable(target):
+        raise FamiliarError(f"{reason}. Run `familiar` and choose a model in its set-up.")
+    if target.is_embedded:
+        await (await EmbeddedServer.start(target.model.name)).stop()
+        if target.missing_key:
+            return Finding("note", "model", f"With no {target.missing_key}, {name} stands in")
+        return Finding("ok", "model", f"{name} loads")
+    if target.model.provider == OPENROUTER and target.api_base and target.api_key:
+        await probes.check_openrouter_key(target.api_base, target.api_key)
+        return Finding("ok", "model", f"{name}: OpenRouter accepts the key")
+    if target.model.provider == ENDPOINT:
+        served = await probes.list_models(target.model.url, target.api_key)
+        if {target.model.name, f"{target.model.name}:latest"}.isdisjoint(served):
+            listed = ", ".join(served[:10]) or "none"
+            return Finding("note", "model", f"{name} is not among its server's models: {listed}")
+        return Finding("ok", "model", f"{name} is served at {target.model.url}")
+    return Finding("note", "model", f"{name} was not called. Test it in the Models pane.")
+
+
+async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
+    token = files.secrets.get(*discord_token_names(files.folder.id))
+    if not token:
+        yield Finding("note", "discord", "There is no token. Enter one in the panel's set-up.")
+        return
+    try:
+        bot = await inspect_bot(token)
+    except FamiliarError as error:
+        yield Finding("fault", "discord", str(error))
+        return
+    yield Finding("ok", "discord", f"The token is {bot.account_name}'s")
+    if bot.reads_messages:
+        yield Finding("ok", "discord", "Message Content Intent is on")
+    else:
+        yield Finding("fault", "discord", MISSING_INTENT)
+    if not bot.server_count:
+        yield Finding("note", "discord", f"It is in no server. Invite it: {bot.invite_link}")
+    subscribed = files.profile.subscriptions
+    visible = {listing.place.id: listing for listing in bot.listings}
+    for channel_id in sorted(subscribed.text_channels):
+        if not (listing := visible.get(channel_id)):
+            text = f"Channel {channel_id} is a DM, archived, deleted, or needs View Channel"
+            yield Finding("note", "discord", text)
+        elif listing.lacks:
+            yield Finding("fault", "discord", f"Give it {listing.lacks} in {listing.place.label}")
+        else:
+            yield Finding("ok", "discord", f"It can read and write in {listing.place.label}")

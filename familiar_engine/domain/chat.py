@@ -1,0 +1,166 @@
+"""Who said what, and where."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Mode(StrEnum):
+    FULL_RP = "full_rp"
+    TEXT_CONVERSATION_RP = "text_conversation_rp"
+    IMITATE_VOICE = "imitate_voice"
+
+    @property
+    def summary(self) -> str:
+        return {
+            Mode.FULL_RP: "third-person fiction",
+            Mode.TEXT_CONVERSATION_RP: "brief, casual chat",
+            Mode.IMITATE_VOICE: "a sentence or two, as if spoken",
+        }[self]
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """A person. Only `platform` and `user_id` identify them: the names can change."""
+
+    platform: str
+    user_id: str
+    username: str
+    display_name: str = ""
+    aliases: frozenset[str] = frozenset()
+
+    @property
+    def slug(self) -> str:
+        return re.sub(r"\W+", "-", f"{self.platform}-{self.user_id}".casefold())
+
+    @property
+    def label(self) -> str:
+        # On one line, so that a name cannot pose as the start of someone else's message.
+        return " ".join((self.display_name or self.username or self.user_id).split())
+
+    @property
+    def all_known_names(self) -> frozenset[str]:
+        return (self.aliases | {self.username, self.display_name}) - {""}
+
+
+class PlaceKind(StrEnum):
+    CONSOLE = "console"
+    DM = "dm"
+    CHANNEL = "channel"
+    FORUM = "forum"
+    THREAD = "thread"
+    PRIVATE_THREAD = "private_thread"
+    FORUM_POST = "forum_post"
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Somewhere with a conversation of its own. One with no server is private."""
+
+    id: int
+    kind: PlaceKind
+    name: str
+    server_id: int | None = None
+    server_name: str = ""
+    parent_id: int | None = None
+    parent_name: str = ""
+
+    @property
+    def label(self) -> str:
+        match self.kind:
+            case PlaceKind.CONSOLE:
+                return self.name
+            case PlaceKind.DM:
+                return f"@{self.name}"
+            case PlaceKind.CHANNEL:
+                return f"#{self.name}"
+            case PlaceKind.FORUM:
+                return f"forum:{self.name}"
+            case PlaceKind.THREAD | PlaceKind.PRIVATE_THREAD:
+                return f"#{self.parent_name} -> {self.name}"
+            case PlaceKind.FORUM_POST:
+                return f"forum:{self.parent_name} -> {self.name} (forum post)"
+
+    def __str__(self) -> str:
+        """For logs, which hold no person's name and no title that someone wrote."""
+        is_named = self.kind in (PlaceKind.CONSOLE, PlaceKind.CHANNEL, PlaceKind.FORUM)
+        return self.label if is_named else f"{self.kind} {self.id}"
+
+
+CONSOLE = Place(0, PlaceKind.CONSOLE, "console")
+MAX_ID = 2**63 - 1  # The largest integer in SQLite and in TOML.
+
+
+class Address(StrEnum):
+    """How a message singles out the familiar, as far as its platform can tell."""
+
+    MENTION = "mentioned"
+    REPLY = "replied to"
+    DIRECT = "spoken to directly"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """What a platform hands in."""
+
+    place: Place
+    author: Author
+    text: str
+    sent_at: datetime
+    platform_id: str | None = None
+    address: Address | None = None
+    from_bot: bool = False
+
+
+class TurnState(StrEnum):
+    # What someone said:
+    ARRIVED = "arrived"
+    HEARD = "heard"
+    HELD = "held"
+    DUE = "due"
+    ANSWERED = "answered"
+    FAILED = "failed"
+    # What the familiar said:
+    DELIVERED = "delivered"
+    CUT_OFF = "cut_off"
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A stored message or, with no author, a reply. `reason` explains `state`."""
+
+    id: int
+    place_id: int
+    author: Author | None
+    text: str
+    at: datetime
+    state: TurnState
+    reason: str = ""
+    platform_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """Someone who gives a command, with what their platform says of them."""
+
+    author: Author
+    role_ids: frozenset[int] = frozenset()
+    owns_application: bool = False
+    manages_channel: bool = False
+
+
+class Standing(StrEnum):
+    """Where a DM or a server stands that the familiar has not been brought into."""
+
+    WAITING = "waiting"
+    DECLINED = "declined"
+    LEFT = "left"
+
+
+@dataclass(frozen=True, slots=True)
+class Knock:
+    """A request for the familiar's company that only an operator can grant."""
+
+    place: Place
+    asked_by: str

@@ -1,0 +1,91 @@
+"""What the engine announces. Listeners only record; they must not block."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from familiar_engine.domain.calls import Call
+from familiar_engine.domain.chat import Turn
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class TurnRecorded:
+    """A turn was stored, or its state changed."""
+
+    turn: Turn
+
+
+@dataclass(frozen=True, slots=True)
+class DraftChanged:
+    """The reply being written in a place, or why it is late. Both are empty when it is over."""
+
+    place_id: int
+    text: str = ""
+    status: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PromptRecorded:
+    place_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class CallFinished:
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class FilesChanged:
+    """Settings, subscriptions, secrets or the persona were read again."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlacesChanged:
+    """A place appeared, went, was renamed, or began or stopped waiting."""
+
+
+class Link(StrEnum):
+    OFF = "off"
+    CONNECTING = "connecting"
+    CONNECTED = "connected"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class LinkChanged:
+    """The state of the connection to Discord, with what is wrong and how to mend it."""
+
+    link: Link
+    trouble: str = ""
+
+
+Event = (
+    TurnRecorded
+    | DraftChanged
+    | PromptRecorded
+    | CallFinished
+    | FilesChanged
+    | PlacesChanged
+    | LinkChanged
+)
+
+
+class Events:
+    def __init__(self) -> None:
+        self._listeners: list[Callable[[Event], object]] = []
+
+    def listen(self, listener: Callable[[Event], object]) -> None:
+        self._listeners.append(listener)
+
+    def ignore(self, listener: Callable[[Event], object]) -> None:
+        self._listeners.remove(listener)
+
+    def publish(self, event: Event) -> None:
+        for listener in tuple(self._listeners):
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed on %s", type(event).__name__)

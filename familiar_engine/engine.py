@@ -1,0 +1,122 @@
+"""Starts, wires and stops one familiar. The panel and the commands call what it holds."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+
+from familiar_engine.config.editing import change_settings, change_text
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.config.lock import hold
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.config.settings import Settings
+from familiar_engine.context.last_context import LastContext
+from familiar_engine.context.prompt import system_message
+from familiar_engine.conversation.channels import Channels
+from familiar_engine.conversation.inbox import Inbox
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.turn import Replier
+from familiar_engine.domain.calls import PromptMessage
+from familiar_engine.domain.chat import CONSOLE
+from familiar_engine.domain.events import Event, Events, FilesChanged
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.tasks import Tasks
+from familiar_engine.logs import RecentLines, keep_log
+from familiar_engine.onboarding import Onboarding
+from familiar_engine.platforms import console
+from familiar_engine.platforms.discord import translate
+from familiar_engine.platforms.discord.connection import DiscordConnection
+from familiar_engine.providers.models import Models
+from familiar_engine.store.history import History, open_history
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(
+        self, files: LiveFiles, history: History, events: Events, recent: RecentLines, clock: Clock
+    ) -> None:
+        self.files = files
+        self.profile = files.profile
+        self.history = history
+        self.events = events
+        self.recent_log = recent
+        self.clock = clock
+        recorder = Recorder(history, self.profile, events)
+        self.models = Models(self.profile, files.secrets, clock, meter=recorder)
+        self.last_context = LastContext(files.folder, history.last_prompts, events)
+        replier = Replier(files, recorder, self.last_context, self.models, events, clock)
+        self.inbox = Inbox(files, recorder, replier)
+        self.channels = Channels(files, recorder, self.inbox)
+        self.onboarding = Onboarding(files)
+        self.console = console.Console(self.inbox, history.places, clock)
+        self.discord = DiscordConnection(files, self.channels, self.last_context, events, clock)
+        self.inbox.outlets[console.PLATFORM] = self.console
+        self.inbox.outlets[translate.PLATFORM] = self.discord.outlet
+
+    @property
+    def name(self) -> str:
+        return self.files.persona.name
+
+    @property
+    def settings(self) -> Settings:
+        return self.profile.settings
+
+    async def change_settings(self, changes: Mapping[str, object]) -> None:
+        await self.files.edit(partial(change_settings, self.files.folder, changes))
+
+    async def change_persona(self, before: str, after: str) -> None:
+        await self.files.edit(partial(change_text, self.files.folder.character, before, after))
+
+    async def follow_files(self) -> None:
+        """Brings what is running into line with the files, now and after each change."""
+        changed = asyncio.Event()
+
+        def note(event: Event) -> None:
+            if isinstance(event, FilesChanged):
+                changed.set()
+
+        self.events.listen(note)
+        while True:
+            changed.clear()
+            await self.channels.welcome_subscribed()
+            system = system_message(self.profile, self.files.persona, CONSOLE.id)
+            await self.models.warm_up([system, PromptMessage("user", "Hello.")])
+            await changed.wait()
+
+
+@asynccontextmanager
+async def run_familiar(
+    data: DataFolder,
+    folder: FamiliarFolder,
+    holder: str,
+    *,
+    on_discord: bool = True,
+    clock: Clock | None = None,
+) -> AsyncIterator[Engine]:
+    """`holder` names this process to any other that wants the same familiar."""
+    events, clock = Events(), clock or Clock()
+    async with AsyncExitStack() as running:
+        running.enter_context(hold(folder, holder))
+        files = await asyncio.to_thread(lambda: LiveFiles(folder, Secrets(data.env_file), events))
+        recent = running.enter_context(keep_log(folder.log, files.secrets, clock))
+        history = await running.enter_async_context(open_history(folder.history, folder.id))
+        engine = Engine(files, history, events, recent, clock)
+        await history.places.remember(CONSOLE)
+        await engine.inbox.note_interrupted()
+        log.info("%s started", folder.id)
+        for problem in files.problems:
+            log.warning("%s", problem)
+
+        # Undone in reverse: nothing new arrives, then replies end, then their models.
+        tasks = Tasks()
+        running.push_async_callback(engine.models.close)
+        running.push_async_callback(engine.inbox.close)
+        running.push_async_callback(tasks.cancel)
+        tasks.start(files.watch(), "Watching the files")
+        tasks.start(engine.follow_files(), "Following the files")
+        if on_discord:
+            tasks.start(engine.discord.run(), "The connection to Discord")
+        yield engine

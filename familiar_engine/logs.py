@@ -1,0 +1,75 @@
+"""The log: a rotating file, and the latest lines for the panel. It holds no secret or message."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.text import printable
+
+_FILE_BYTES = 2 * 1024 * 1024
+_OLD_FILES = 3
+_RECENT_LINES = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class LogLine:
+    number: int
+    at: datetime
+    level: int
+    text: str
+
+
+class SafeFormatter(logging.Formatter):
+    def __init__(
+        self, secrets: Secrets, layout: str = "%(asctime)s %(levelname)s %(message)s"
+    ) -> None:
+        super().__init__(layout)
+        self._secrets = secrets
+
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(self._secrets.redact(super().format(record)))
+
+
+class RecentLines(logging.Handler):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__()
+        self._clock = clock
+        self.count = 0
+        self._lines: deque[LogLine] = deque(maxlen=_RECENT_LINES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.count += 1
+        self._lines.append(
+            LogLine(self.count, self._clock.now(), record.levelno, self.format(record))
+        )
+
+    @property
+    def lines(self) -> list[LogLine]:
+        return list(self._lines)
+
+
+@contextmanager
+def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines]:
+    path.parent.mkdir(exist_ok=True)
+    file = RotatingFileHandler(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+    file.setFormatter(SafeFormatter(secrets))
+    recent = RecentLines(clock)
+    recent.setFormatter(SafeFormatter(secrets, "%(message)s"))
+    # Libraries stay at WARNING: below that they quote what people said.
+    logging.getLogger("familiar_engine").setLevel(logging.INFO)
+    root = logging.getLogger()
+    root.addHandler(file)
+    root.addHandler(recent)
+    try:
+        yield recent
+    finally:
+        root.removeHandler(file)
+        root.removeHandler(recent)
+        file.close()

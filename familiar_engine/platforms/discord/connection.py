@@ -1,0 +1,141 @@
+"""Keeps the bot connected with the token in force, or says why it cannot."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable
+
+import discord
+
+from familiar_engine.config.secrets import discord_token_names
+from familiar_engine.context.last_context import LastContext
+from familiar_engine.conversation.channels import Channels
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
+from familiar_engine.domain.ports import Clock
+from familiar_engine.platforms.discord.client import Client
+from familiar_engine.platforms.discord.directory import (
+    BAD_TOKEN,
+    MISSING_INTENT,
+    Listing,
+    invite_link,
+    listings,
+)
+from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, DiscordOutlet
+
+log = logging.getLogger(__name__)
+
+# Discord resets the token of a bot that logs in 1,000 times in a day.
+_LONGEST_WAIT_S = 300
+_AUTHENTICATION_FAILED = 4004
+
+
+class DiscordConnection:
+    def __init__(
+        self,
+        files: LiveFiles,
+        channels: Channels,
+        contexts: LastContext,
+        events: Events,
+        clock: Clock,
+    ) -> None:
+        self.status = LinkChanged(Link.OFF)
+        self.invite_link = ""
+        self.account_name = ""
+        self.outlet = DiscordOutlet(self._logged_in_client, clock)
+        self._new_client: Callable[[], Client] = lambda: Client(
+            files, channels, contexts, events, self._set_status
+        )
+        self._files = files
+        self._events = events
+        self._clock = clock
+        self._client: Client | None = None
+        self._token_in_use: str | None = None
+        self._restart = asyncio.Event()
+
+    @property
+    def latency_ms(self) -> float | None:
+        latency_s = self._client.latency if self._client else math.nan
+        return latency_s * 1000 if math.isfinite(latency_s) else None
+
+    @property
+    def token(self) -> str | None:
+        return self._files.secrets.get(*discord_token_names(self._files.folder.id))
+
+    @property
+    def server_count(self) -> int:
+        return len(self._client.guilds) if self._client else 0
+
+    def listings(self) -> list[Listing]:
+        return listings(self._client) if self._client else []
+
+    def reconnect(self) -> None:
+        self._restart.set()
+
+    async def run(self) -> None:
+        """Until cancelled. A refusal is not retried until the token changes or someone asks."""
+        self._events.listen(self._notice_new_token)
+        while True:
+            self._restart.clear()
+            self._token_in_use = self.token
+            self.invite_link = self.account_name = ""
+            async with asyncio.TaskGroup() as group:
+                staying = group.create_task(self._stay_connected(self._token_in_use))
+                await self._restart.wait()
+                staying.cancel()
+
+    def _notice_new_token(self, event: Event) -> None:
+        if isinstance(event, FilesChanged) and self.token != self._token_in_use:
+            self.reconnect()
+
+    async def _stay_connected(self, token: str | None) -> None:
+        if not token:
+            self._set_status(Link.OFF)
+            return
+        self._set_status(Link.CONNECTING)
+        wait_s = 5
+        while True:
+            try:
+                await self._connect(token)
+            except Exception as error:
+                if refusal := _refusal(error):
+                    self._set_status(Link.FAILED, refusal)
+                    return
+                if not isinstance(error, NETWORK_ERRORS):
+                    log.exception("The connection to Discord failed")
+            self._set_status(
+                Link.CONNECTING, f"Discord cannot be reached; trying again in {wait_s} s."
+            )
+            await self._clock.sleep(wait_s)
+            wait_s = min(wait_s * 2, _LONGEST_WAIT_S)
+
+    async def _connect(self, token: str) -> None:
+        try:
+            async with self._new_client() as self._client:
+                await self._client.login(token)
+                if self._client.application_id and self._client.user:
+                    self.invite_link = invite_link(self._client.application_id)
+                    self.account_name = self._client.user.name
+                await self._client.connect()
+        finally:
+            self._client = None
+
+    def _logged_in_client(self) -> Client | None:
+        return self._client if self._client and self._client.user else None
+
+    def _set_status(self, link: Link, trouble: str = "") -> None:
+        if (status := LinkChanged(link, trouble)) != self.status:
+            self.status = status
+            log.log(
+                logging.WARNING if trouble else logging.INFO, "%s", trouble or f"Discord: {link}"
+            )
+            self._events.publish(status)
+
+
+def _refusal(error: Exception) -> str:
+    if isinstance(error, discord.PrivilegedIntentsRequired):
+        return MISSING_INTENT
+    closed_on_us = (
+        isinstance(error, discord.ConnectionClosed) and error.code == _AUTHENTICATION_FAILED
+    )
+    return BAD_TOKEN if closed_on_us or isinstance(error, discord.LoginFailure) else ""

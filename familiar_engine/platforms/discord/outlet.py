@@ -1,0 +1,75 @@
+"""Posts replies."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+import discord
+
+from familiar_engine.domain.chat import Place
+from familiar_engine.domain.errors import DeliveryError
+from familiar_engine.domain.ports import Clock
+
+NETWORK_ERRORS = (discord.HTTPException, aiohttp.ClientError, OSError)
+_TYPING_RENEWAL_S = 8  # The indicator lasts for ten.
+
+
+class DiscordOutlet:
+    max_length = 2000
+
+    def __init__(self, current_client: Callable[[], discord.Client | None], clock: Clock) -> None:
+        self._current_client = current_client
+        self._clock = clock
+
+    @asynccontextmanager
+    async def typing(self, place: Place) -> AsyncIterator[None]:
+        indicator = asyncio.create_task(self._keep_typing(place))
+        try:
+            yield
+        finally:
+            indicator.cancel()
+            await asyncio.wait([indicator])
+
+    async def send(self, place: Place, text: str, answering: str | None = None) -> str:
+        client = self._client()
+        channel = client.get_partial_messageable(place.id, guild_id=place.server_id)
+        try:
+            return str((await channel.send(text, **_quoting(client, place, answering))).id)
+        except discord.Forbidden as error:
+            raise DeliveryError(f"Discord does not let it write here ({error.text})") from error
+        except discord.HTTPException as error:
+            raise DeliveryError(f"Discord refused the reply ({error.text[:200]})") from error
+        except NETWORK_ERRORS as error:
+            raise DeliveryError("Discord cannot be reached") from error
+
+    async def notify(self, place: Place, notice: str) -> None:
+        await self.send(place, f"-# {notice}")  # Small grey text, unlike the character's.
+
+    async def _keep_typing(self, place: Place) -> None:
+        with suppress(DeliveryError, *NETWORK_ERRORS):
+            while True:
+                await self._client().get_partial_messageable(place.id).typing()
+                await self._clock.sleep(_TYPING_RENEWAL_S)
+
+    def _client(self) -> discord.Client:
+        if client := self._current_client():
+            return client
+        raise DeliveryError("Discord is not connected")
+
+
+def _quoting(client: discord.Client, place: Place, message_id: str | None) -> dict[str, Any]:
+    """Quotes the message being answered if the conversation has moved on since."""
+    channel = client.get_channel(place.id)
+    if (
+        not message_id
+        or not isinstance(channel, discord.TextChannel | discord.Thread)
+        or channel.last_message_id == int(message_id)
+        or not channel.permissions_for(channel.guild.me).read_message_history
+    ):
+        return {}
+    reference = discord.MessageReference(
+        message_id=int(message_id), channel_id=place.id, fail_if_not_exists=False
+    )
+    return {"reference": reference}

@@ -1,0 +1,133 @@
+"""The only module that imports litellm. That takes seconds, so `litellm_loader` does it."""
+
+import asyncio
+import json
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from typing import Any
+
+import httpx
+import litellm
+from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
+from litellm.llms.custom_httpx.async_client_cleanup import close_litellm_async_clients
+from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, ModelName
+from familiar_engine.config.settings import SlotSettings
+from familiar_engine.domain.calls import PromptMessage, Usage
+from familiar_engine.providers.targets import Target
+
+litellm.suppress_debug_info = True
+litellm.disable_hf_tokenizer_download = True
+# Its loggers write to the terminal, and quote prompts. Failures reach us as exceptions.
+logging.getLogger("LiteLLM").disabled = True
+
+# hosted_vllm is litellm's plain OpenAI-style client: it assumes nothing from a model's name.
+_CLIENTS = {EMBEDDED: "hosted_vllm", ENDPOINT: "hosted_vllm", "ollama": "ollama_chat"}
+_NO_LIMIT_S = 3600  # The caller times each silence itself.
+
+
+async def stream(
+    target: Target,
+    slot: SlotSettings,
+    messages: Sequence[PromptMessage],
+    client: AsyncHTTPHandler | None = None,
+) -> AsyncGenerator[str | Usage, None]:
+    """Pieces of text ("" while the model thinks), then the usage if any is reported."""
+    response: Any = await litellm.acompletion(
+        model=_litellm_name(target.model),
+        messages=[{"role": each.role, "content": each.content} for each in messages],
+        api_base=target.api_base,
+        # Given None, litellm would look for some key of its own choosing.
+        api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
+        temperature=slot.temperature,
+        max_tokens=slot.max_tokens,
+        stream=True,
+        stream_options={"include_usage": True},
+        timeout=_NO_LIMIT_S,
+        max_retries=0,
+        drop_params=True,
+        client=client,
+        **_thinking(target.model, slot.thinking),
+    )
+    try:
+        async for chunk in response:
+            if chunk.choices:
+                yield chunk.choices[0].delta.content or ""
+            if usage := getattr(chunk, "usage", None):
+                yield _usage(usage, target.model)
+    finally:
+        await response.aclose()  # Otherwise the provider goes on generating, and billing.
+
+
+async def close() -> None:
+    """Closes litellm's sockets and tasks. The next call opens new ones."""
+    await GLOBAL_LOGGING_WORKER.stop(discard_pending=True)
+    await close_litellm_async_clients()
+    litellm.in_memory_llm_clients_cache.flush_cache()
+
+
+def warm_up() -> None:
+    """One call that never leaves the process, to load what a first real call would wait for."""
+    chunk = {
+        "id": "0",
+        "created": 0,
+        "model": "up",
+        "choices": [{"index": 0, "delta": {"content": "."}, "finish_reason": "stop"}],
+        "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2, "cost": 0},
+    }
+    answer = httpx.Response(200, text=f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n")
+    target = Target(ModelName.parse("warm/up"), "http://warm-up.invalid", "none")
+    slot = SlotSettings(
+        model="warm/up", temperature=1, max_tokens=1, thinking="off", fallback_model=""
+    )
+
+    async def call() -> None:
+        await (
+            AsyncHTTPHandler().close()
+        )  # Loads the certificate authorities, which are then cached.
+        client = AsyncHTTPHandler(transport=httpx.MockTransport(lambda _: answer))
+        async for _ in stream(target, slot, [PromptMessage("user", ".")], client):
+            pass
+        await close()
+
+    asyncio.run(call())
+
+
+def _litellm_name(model: ModelName) -> str:
+    client = _CLIENTS.get(model.provider, model.provider)
+    name = f"{client}/{model.short if model.provider == EMBEDDED else model.name}"
+    if client == "ollama_chat":
+        # Unless it knows the model, litellm asks Ollama about it and blocks the loop meanwhile.
+        free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
+        litellm.model_cost.setdefault(name, {"litellm_provider": client, "mode": "chat", **free})
+    return name
+
+
+def _thinking(model: ModelName, level: str) -> dict[str, Any]:
+    if level == "auto" or model.provider == EMBEDDED:
+        return {}
+    if model.provider == OPENROUTER:
+        reasoning = {"enabled": False} if level == "off" else {"effort": level}
+        return {"extra_body": {"reasoning": reasoning}}
+    return {"reasoning_effort": "none" if level == "off" else level}
+
+
+def _usage(usage: Any, model: ModelName) -> Usage:
+    cached = getattr(usage.prompt_tokens_details, "cached_tokens", None)
+    return Usage(usage.prompt_tokens, cached, usage.completion_tokens, _cost_usd(usage, model))
+
+
+def _cost_usd(usage: Any, model: ModelName) -> float | None:
+    if isinstance(reported := getattr(usage, "cost", None), int | float):
+        return reported
+    if model.provider == EMBEDDED:
+        return 0
+    name = _litellm_name(model)
+    listed = litellm.model_cost.get(name) or litellm.model_cost.get(model.name, {})
+    if model.provider == ENDPOINT or "input_cost_per_token" not in listed:
+        return None
+    try:
+        return sum(litellm.cost_per_token(model=name, usage_object=usage))
+    except Exception:  # What it raises for a model that it cannot price.
+        return None

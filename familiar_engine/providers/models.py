@@ -1,0 +1,193 @@
+"""Calls the model in a slot: under one limit, with retries and a fallback, all metered."""
+
+import logging
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.config.settings import SlotSettings
+from familiar_engine.domain.calls import Call, PromptMessage, Slot, Usage
+from familiar_engine.domain.ports import Clock, Meter
+from familiar_engine.domain.text import well_formed
+from familiar_engine.providers.embedded_servers import EmbeddedServers
+from familiar_engine.providers.failures import ModelError, explain
+from familiar_engine.providers.litellm_loader import is_loaded, load_litellm
+from familiar_engine.providers.request_limit import RequestLimit
+from familiar_engine.providers.targets import Target, targets_of
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT_S = 30
+# On a small machine the embedded model reads a long prompt for minutes before its first word.
+_EMBEDDED_PATIENCE = 5
+# A server that ignores max_tokens is cut off at this many characters for each token allowed.
+_MOST_CHARACTERS_PER_TOKEN = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`on_text` gets the answer so far; `on_delay` says why it is starting over, or is late."""
+
+    slot: Slot
+    messages: Sequence[PromptMessage]
+    place_id: int | None = None
+    tidy: Callable[[str], str] = str.strip
+    on_text: Callable[[str], None] = lambda _: None
+    on_delay: Callable[[str], None] = lambda _: None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    call: Call
+
+
+class Models:
+    def __init__(self, profile: Profile, secrets: Secrets, clock: Clock, meter: Meter) -> None:
+        self._profile = profile
+        self._secrets = secrets
+        self._clock = clock
+        self._meter = meter
+        self._limit = RequestLimit(lambda: profile.settings.llm.max_requests)
+        self._embedded = EmbeddedServers()
+        self._must_think: set[str] = set()
+
+    def targets(self, slot: Slot) -> list[Target]:
+        return targets_of(slot, self._profile, self._secrets)
+
+    async def answer(self, request: Request) -> Answer:
+        """Raises ModelError, naming each model and its cause, once all have been given up on."""
+        failures: list[str] = []
+        for target in self.targets(request.slot):
+            if failures:
+                request.on_delay(f"trying {target.model.short} instead")
+            try:
+                return await self._persist(request, target)
+            except ModelError as error:
+                failures.append(f"{target.model.short}: {error}")
+        raise ModelError("; then ".join(failures))
+
+    async def test(self, slot: Slot) -> Answer:
+        """One short call to the slot's own model, with no retry or fallback to hide a fault."""
+        request = Request(slot, [PromptMessage("user", "Say hello in five words or fewer.")])
+        return await self._attempt(request, self.targets(slot)[0])
+
+    async def warm_up(self, opening: Sequence[PromptMessage]) -> None:
+        """Loads what replies need. An embedded model also reads the start of every prompt."""
+        await load_litellm()
+        in_use = (target for slot in Slot for target in self.targets(slot))
+        await self._embedded.keep_only({each.model.name for each in in_use if each.is_embedded})
+        target = self.targets(Slot.MAIN_PROSE)[0]
+        if target.is_embedded:
+            settings = self._profile.settings.llm.main_prose.model_copy(update={"max_tokens": 1})
+            # Whatever is wrong is reported by the first real call.
+            with suppress(ModelError):
+                async with aclosing(self._stream(target, settings, opening)) as pieces:
+                    async for _ in pieces:
+                        pass
+
+    async def close(self) -> None:
+        await self._embedded.keep_only(set())
+        if is_loaded():
+            from familiar_engine.providers import litellm_calls
+
+            await litellm_calls.close()
+
+    async def _persist(self, request: Request, target: Target) -> Answer:
+        for failed in range(self._profile.settings.llm.retries):
+            try:
+                return await self._attempt(request, target)
+            except ModelError as error:
+                wait_s = min(2**failed, LONGEST_WAIT_S) if error.wait_s is None else error.wait_s
+                if not error.passing or wait_s > LONGEST_WAIT_S:
+                    raise
+                request.on_delay(f"{error.cause}; trying again in {wait_s:.0f} s")
+                await self._clock.sleep(wait_s)
+        return await self._attempt(request, target)
+
+    async def _attempt(self, request: Request, target: Target) -> Answer:
+        settings = self._profile.settings.llm.slot(request.slot)
+        if settings.thinking != "off":
+            return await self._call(request, target, settings)
+        if target.model.spelling not in self._must_think:
+            try:
+                return await self._call(request, target, settings)
+            except ModelError as error:
+                # Some models refuse to have thinking switched off, and nothing lists them.
+                if error.passing or not any(x in error.detail.lower() for x in ("reason", "think")):
+                    raise
+                self._must_think.add(target.model.spelling)
+        return await self._call(request, target, settings.model_copy(update={"thinking": "auto"}))
+
+    async def _call(self, request: Request, target: Target, settings: SlotSettings) -> Answer:
+        if not is_loaded():
+            request.on_delay("starting up")
+            await load_litellm()
+        async with self._limit.turn():
+            started_at, started = self._clock.now(), self._clock.monotonic()
+            text, usage, first_token_ms, failure = "", Usage(), None, "cancelled"
+            try:
+                async with aclosing(self._stream(target, settings, request.messages)) as pieces:
+                    async for piece in pieces:
+                        if isinstance(piece, Usage):
+                            usage = piece
+                        elif piece:
+                            first_token_ms = first_token_ms or self._ms_since(started)
+                            text += well_formed(piece)
+                            request.on_text(text)
+                        if len(text) > settings.max_tokens * _MOST_CHARACTERS_PER_TOKEN:
+                            break
+                if not (text := request.tidy(text)):
+                    raise _no_words(usage, settings)
+                failure = ""
+            except ModelError as error:
+                log.warning("%s on %s: %s", request.slot, target.model.short, error.cause)
+                failure = str(error)
+                raise
+            finally:
+                call = Call(
+                    slot=request.slot,
+                    model=target.model.spelling,
+                    place_id=request.place_id,
+                    started_at=started_at,
+                    first_token_ms=first_token_ms,
+                    total_ms=self._ms_since(started),
+                    usage=usage,
+                    failure=failure,
+                )
+                await self._meter.record(call)
+        return Answer(text, call)
+
+    async def _stream(
+        self, target: Target, settings: SlotSettings, messages: Sequence[PromptMessage]
+    ) -> AsyncGenerator[str | Usage, None]:
+        from familiar_engine.providers import litellm_calls
+
+        patience_s = self._profile.settings.llm.timeout_s
+        if target.is_embedded:
+            target = await self._embedded.serve(target)
+            patience_s *= _EMBEDDED_PATIENCE
+        async with aclosing(litellm_calls.stream(target, settings, messages)) as pieces:
+            while True:
+                try:
+                    async with self._clock.timeout(patience_s):
+                        piece = await anext(pieces, None)
+                except TimeoutError:
+                    raise ModelError(f"no answer for {patience_s:g} s", passing=True) from None
+                except Exception as error:  # litellm's errors share no base of their own.
+                    said = self._secrets.redact(str(error))
+                    raise explain(error, said, target, self._clock.now()) from None
+                if piece is None:
+                    return
+                yield piece
+
+    def _ms_since(self, start: float) -> float:
+        return (self._clock.monotonic() - start) * 1000
+
+
+def _no_words(usage: Usage, settings: SlotSettings) -> ModelError:
+    if (usage.completion_tokens or 0) >= settings.max_tokens:
+        return ModelError("thinking used up max_tokens; raise that, or lower thinking")
+    return ModelError("the answer was empty", passing=True)

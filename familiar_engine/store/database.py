@@ -1,0 +1,129 @@
+"""The connection to history.db, kept on a thread of its own so that the loop never waits."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from sqlite_utils import Database
+
+from familiar_engine.domain.errors import FileError
+from familiar_engine.store.migrations import migrate, version_of
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Connection:
+    db: Database
+
+    def __init__(self, path: Path, familiar_id: str) -> None:
+        self.path = path
+        self.familiar_id = familiar_id
+        # With one worker, work is done in the order that it was asked for.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="history")
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator["Connection"]:
+        with self._thread:
+            await self.run(self._open)
+            try:
+                yield self
+            finally:
+                await self.run(self.db.close)
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        try:
+            # Shielded, so that a write that was asked for is made even if its caller is cancelled.
+            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
+        except sqlite3.Error as error:
+            raise _unusable(self.path, error) from error
+
+    def _open(self) -> None:
+        self.path.touch(mode=0o600)
+        self.db = Database(self.path, execute_plugins=False)
+        try:
+            migrate(self.db, self.path)
+            self.db.enable_wal()
+            # A commit survives the process being killed, without waiting for the disk.
+            self.db.execute("PRAGMA synchronous = NORMAL")
+            self.db.execute("PRAGMA foreign_keys = ON")
+            self.db.execute("PRAGMA secure_delete = ON")
+            self._adopt_renamed_folder()
+        except BaseException:
+            self.db.close()
+            raise
+
+    def _adopt_renamed_folder(self) -> None:
+        """A familiar's id is its folder's name, and its history follows a rename or a copy."""
+        owners = [row[0] for row in self.db.execute("SELECT DISTINCT familiar_id FROM places")]
+        if len(owners) != 1 or owners == [self.familiar_id]:
+            return
+        with self.db.atomic():
+            self.db.execute("PRAGMA defer_foreign_keys = ON")
+            for table in self.db.tables:
+                if "familiar_id" in table.columns_dict:
+                    self.db.execute(
+                        f"UPDATE [{table.name}] SET familiar_id = ?", [self.familiar_id]
+                    )
+
+
+class Repository:
+    """Some of the tables. Methods are written as blocking code and marked `@transaction`."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._db = connection.db
+        self._familiar_id = connection.familiar_id
+
+    def _insert(self, table: str, row: dict[str, Any], on_conflict: str = "") -> int:
+        # Table.insert inspects the schema at every call, which costs more than the write.
+        columns = ", ".join(row)
+        values = ", ".join(f":{column}" for column in row)
+        sql = f"INSERT INTO {table} ({columns}) VALUES ({values}) {on_conflict}"
+        return self._db.execute(sql, row).lastrowid or 0
+
+
+Owner = TypeVar("Owner", bound=Repository)
+
+
+def transaction(
+    method: Callable[Concatenate[Owner, Arguments], Result],
+) -> Callable[Concatenate[Owner, Arguments], Coroutine[Any, Any, Result]]:
+    @wraps(method)
+    async def run(owner: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        def work() -> Result:
+            with owner._db.atomic():
+                return method(owner, *args, **kwargs)
+
+        return await owner._connection.run(work)
+
+    return run
+
+
+def timestamp(moment: datetime) -> str:
+    """Of one width and zone, so that times sort as text."""
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def check_database(path: Path) -> None:
+    """Raises FileError unless the file is sound. Safe beside a running familiar."""
+    try:
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+            version_of(Database(connection, execute_plugins=False), path)
+            verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        raise _unusable(path, error) from error
+    if verdict != "ok":
+        raise _unusable(path, sqlite3.DatabaseError(verdict))
+
+
+def _unusable(path: Path, error: sqlite3.Error) -> FileError:
+    damaged = type(error) is sqlite3.DatabaseError
+    fix = "restore a copy, or move it away to start afresh" if damaged else "check the disk"
+    return FileError(path, "", f"cannot be used ({error}); {fix}")

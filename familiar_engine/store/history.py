@@ -1,0 +1,27 @@
+"""One familiar's history.db, table by table."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from familiar_engine.store.calls import Calls, LastPrompts
+from familiar_engine.store.database import Connection
+from familiar_engine.store.places import Places
+from familiar_engine.store.turns import Turns
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    places: Places
+    turns: Turns
+    calls: Calls
+    last_prompts: LastPrompts
+
+
+@asynccontextmanager
+async def open_history(path: Path, familiar_id: str) -> AsyncIterator[History]:
+    async with Connection(path, familiar_id).opened() as connection:
+        places = Places(connection)
+        await places.load()
+        yield History(places, Turns(connection), Calls(connection), LastPrompts(connection))

@@ -1,0 +1,145 @@
+"""The log of what was said."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from familiar_engine.domain.chat import Author, Message, Mode, Turn, TurnState
+from familiar_engine.store.database import Repository, timestamp, transaction
+
+_TURNS = """
+    SELECT *, (SELECT min(platform_id) FROM platform_messages WHERE turn_id = id) AS platform_id
+    FROM turns
+"""
+# Spelt as in the partial index, which SQLite would not use otherwise.
+_OPEN = (
+    f"{_TURNS} INDEXED BY turns_open"
+    " WHERE state IN ('arrived', 'held', 'due', 'failed') AND familiar_id = ?"
+)
+
+
+class Turns(Repository):
+    @transaction
+    def add_message(self, message: Message, mode: Mode) -> Turn | None:
+        """None if its platform has already delivered this message."""
+        known = self._db.execute(
+            "SELECT 1 FROM platform_messages CROSS JOIN turns ON id = turn_id"
+            " WHERE platform_id = ? AND familiar_id = ? AND place_id = ?",
+            [message.platform_id, self._familiar_id, message.place.id],
+        )
+        if known.fetchone():
+            return None
+        turn = Turn(
+            id=0,
+            place_id=message.place.id,
+            author=message.author,
+            text=message.text,
+            at=message.sent_at,
+            state=TurnState.ARRIVED,
+            platform_id=message.platform_id,
+        )
+        return self._add(turn, mode, [message.platform_id])
+
+    @transaction
+    def add_reply(
+        self, reply: Turn, mode: Mode, platform_ids: Sequence[str | None], answers: Sequence[Turn]
+    ) -> list[Turn]:
+        """Stores the reply and closes what it answers, as one. Returns every turn it changed."""
+        reply = self._add(reply, mode, platform_ids)
+        for turn in answers:
+            self._insert("answers", {"reply_id": reply.id, "answered_id": turn.id})
+        answered = [
+            self._mark(turn, TurnState.ANSWERED, turn.reason if turn.state is TurnState.DUE else "")
+            for turn in answers
+        ]
+        return [*answered, reply]
+
+    @transaction
+    def mark(self, turns: Sequence[Turn], state: TurnState, reason: str) -> list[Turn]:
+        return [self._mark(turn, state, reason) for turn in turns]
+
+    @transaction
+    def latest(self, place_id: int, count: int) -> list[Turn]:
+        """Oldest first."""
+        return self._latest(place_id, count)
+
+    @transaction
+    def to_answer(self, place_id: int, count: int) -> tuple[list[Turn], list[Turn]]:
+        """The oldest turns that are due, and the latest turns of any kind."""
+        due = self._open(place_id, TurnState.DUE, count)
+        return due, self._latest(place_id, count) if due else []
+
+    @transaction
+    def in_state(self, place_id: int, state: TurnState) -> list[Turn]:
+        return self._open(place_id, state, -1)
+
+    @transaction
+    def interrupted(self) -> list[Turn]:
+        """What was still to be judged or answered when the last run ended."""
+        rows = self._db.query(f"{_OPEN} AND state IN ('arrived', 'due')", [self._familiar_id])
+        return [_turn(row) for row in rows]
+
+    @transaction
+    def erase_held(self, place_id: int) -> None:
+        self._db.execute(
+            "DELETE FROM turns WHERE familiar_id = ? AND place_id = ? AND state = 'held'",
+            [self._familiar_id, place_id],
+        )
+
+    def _open(self, place_id: int, state: TurnState, limit: int) -> list[Turn]:
+        rows = self._db.query(
+            f"{_OPEN} AND place_id = ? AND state = ? ORDER BY id LIMIT ?",
+            [self._familiar_id, place_id, state.value, limit],
+        )
+        return [_turn(row) for row in rows]
+
+    def _latest(self, place_id: int, count: int) -> list[Turn]:
+        rows = self._db.query(
+            f"{_TURNS} WHERE familiar_id = ? AND place_id = ? ORDER BY id DESC LIMIT ?",
+            [self._familiar_id, place_id, count],
+        )
+        return [_turn(row) for row in rows][::-1]
+
+    def _add(self, turn: Turn, mode: Mode, platform_ids: Sequence[str | None]) -> Turn:
+        row = {
+            "familiar_id": self._familiar_id,
+            "place_id": turn.place_id,
+            "text": turn.text,
+            "at": timestamp(turn.at),
+            "mode": mode.value,
+            "state": turn.state.value,
+            "reason": turn.reason,
+        }
+        if author := turn.author:
+            row |= {
+                "speaker": author.slug,
+                "author_platform": author.platform,
+                "author_user_id": author.user_id,
+                "author_username": author.username,
+                "author_display_name": author.display_name,
+            }
+        turn_id = self._insert("turns", row)
+        for platform_id in filter(None, platform_ids):
+            self._insert("platform_messages", {"turn_id": turn_id, "platform_id": platform_id})
+        return replace(turn, id=turn_id)
+
+    def _mark(self, turn: Turn, state: TurnState, reason: str) -> Turn:
+        self._db.execute(
+            "UPDATE turns SET state = ?, reason = ? WHERE id = ?", [state.value, reason, turn.id]
+        )
+        return replace(turn, state=state, reason=reason)
+
+
+def _turn(row: dict[str, Any]) -> Turn:
+    names = (row[f"author_{part}"] for part in ("platform", "user_id", "username", "display_name"))
+    return Turn(
+        id=row["id"],
+        place_id=row["place_id"],
+        author=Author(*names) if row["speaker"] else None,
+        text=row["text"],
+        at=datetime.fromisoformat(row["at"]),
+        state=TurnState(row["state"]),
+        reason=row["reason"],
+        platform_id=row["platform_id"],
+    )

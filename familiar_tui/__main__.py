@@ -1,0 +1,3 @@
+from familiar_tui.cli import main
+
+main(prog_name="familiar")

@@ -1,0 +1,38 @@
+"""`familiar doctor`"""
+
+import sys
+
+import click
+
+from familiar_engine.domain.text import printable
+from familiar_tui.cli.common import Selection, result, selects_familiar
+
+_COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
+
+
+@click.command()
+@selects_familiar
+def doctor(selection: Selection) -> None:
+    """Check files, keys, models and Discord, and say how to mend each.
+
+    With no familiar named, checks them all. Exits with 1 if anything is at fault.
+    """
+    import asyncio
+
+    from familiar_engine.doctor import examine
+
+    data = selection.data
+    folders = ([] if selection.named else data.installed()) or [selection.open()]
+
+    async def count_faults() -> int:
+        faults = 0
+        for folder in folders:
+            result(folder.id)
+            async for finding in examine(data, folder):
+                grade = click.style(f"{finding.grade:5}", fg=_COLOURS[finding.grade])
+                click.echo(f"  {grade}  {finding.topic:7}  {printable(finding.text)}")
+                faults += finding.grade == "fault"
+        return faults
+
+    if asyncio.run(count_faults()):
+        sys.exit(1)

@@ -1,0 +1,195 @@
+"""Every conversation as it happens, with the reason for each answer and each silence."""
+
+from collections import Counter
+from functools import partial
+from operator import attrgetter
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widgets import Input
+
+from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing, TurnState
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.events import (
+    DraftChanged,
+    Event,
+    FilesChanged,
+    LinkChanged,
+    PlacesChanged,
+    TurnRecorded,
+)
+from familiar_engine.domain.text import printable
+from familiar_engine.engine import Engine
+from familiar_tui.panes.pane import PlacePane, places_with_conversation
+from familiar_tui.widgets.attempts import attempt
+from familiar_tui.widgets.rows import Column, Rows
+from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
+from familiar_tui.widgets.transcript import Transcript
+
+_TURNS_SHOWN = 100
+
+
+class ConsoleInput(Input):
+    def on_mount(self) -> None:
+        self.cursor_blink = False  # Blinking would be the only thing that an idle panel does.
+
+    def validate_value(self, value: str) -> str:
+        return printable(value)
+
+    def _on_paste(self, event: events.Paste) -> None:
+        """Input would keep only the first line."""
+        event.text = " ".join(event.text.splitlines())
+
+
+class LivePane(PlacePane):
+    DEFAULT_CSS = """
+    LivePane {
+        layout: horizontal;
+        Rows { width: 24%; min-width: 20; max-width: 36; height: 1fr; }
+        #conversation { width: 1fr; }
+        Transcript { height: 1fr; }
+        ConsoleInput { margin: 0 1; background: $surface; }
+    }
+    """
+    TITLE = "Live"
+    BINDINGS = [
+        Binding("i", "talk", "talk", tooltip="Talk to it in the console"),
+        Binding("r", "retry", "retry", tooltip="Try again to answer what failed here"),
+        Binding("escape", "leave", "channels"),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
+    ]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        columns = [Column(), Column(width=3, align="right")]
+        self._places: Rows[Place] = Rows(columns, self._cells, attrgetter("id"), title="Channels")
+        self._transcript = Transcript(engine)
+        self._input = ConsoleInput(compact=True, select_on_focus=False)
+        self._conversation = Vertical(
+            self._transcript, self._input, id="conversation", classes="box"
+        )
+        self._drafts: dict[int, DraftChanged] = {}
+        self._unread: Counter[int] = Counter()
+        self._places_changed = True
+        self._turns_changed = True
+        self._shown_id: int | None = None
+        self._was_focused = False
+        self._could_retry = False
+
+    @property
+    def place(self) -> Place:
+        return self._places.current or CONSOLE
+
+    def compose(self) -> ComposeResult:
+        yield self._places
+        yield self._conversation
+
+    def take_focus(self) -> None:
+        # Only at first: later, a number key that lands in the console could not leave it.
+        (self._places if self._was_focused else self._input).focus()
+        self._was_focused = True
+
+    def hear(self, event: Event) -> None:
+        match event:
+            case TurnRecorded(turn) if turn.place_id == self.place.id:
+                self._turns_changed = True
+            case TurnRecorded(turn):
+                self._unread[turn.place_id] += turn.state is not TurnState.ANSWERED
+                self._places.refresh()
+            case DraftChanged(place_id, _, status):
+                self._drafts.pop(place_id, None)
+                self._drafts |= {place_id: event} if status else {}
+            case FilesChanged() | PlacesChanged() | LinkChanged():
+                self._places_changed = self._turns_changed = True
+            case _:
+                return
+        self.invalidate()
+
+    async def paint(self) -> None:
+        if self._places_changed:
+            self._places_changed = False
+            self._places.show(places_with_conversation(self.engine))
+        place = self.place
+        moved = place.id != self._shown_id
+        if moved or self._turns_changed:
+            self._turns_changed = False
+            self._transcript.turns = await self.engine.history.turns.latest(place.id, _TURNS_SHOWN)
+            self._frame(place)
+        self._shown_id = place.id
+        if self._unread.pop(place.id, 0):
+            self._places.refresh()
+        self._transcript.present(self._drafts.get(place.id), self._when_empty(place), to_end=moved)
+
+    def on_rows_moved(self) -> None:
+        self.invalidate()
+
+    def on_rows_chosen(self) -> None:
+        (self._input if self.place == CONSOLE else self._transcript).focus()
+
+    def on_input_submitted(self, submitted: Input.Submitted) -> None:
+        text = submitted.value.strip()
+
+        async def say() -> None:
+            try:
+                await self.engine.console.say(self.engine.settings.operator_name, text)
+            except FamiliarError:
+                self._input.value = self._input.value or text
+                raise
+
+        if text:
+            self._input.clear()
+            self._transcript.scroll_end(animate=False)
+            attempt(self, say)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "retry":
+            return any(turn.state is TurnState.FAILED for turn in self._transcript.turns)
+        if action == "leave":
+            return not self._places.has_focus
+        return super().check_action(action, parameters)
+
+    def action_talk(self) -> None:
+        self._places.show(self._places.items, at=CONSOLE.id)
+        self._input.display = True
+        self._input.focus()
+        self.invalidate()
+
+    def action_leave(self) -> None:
+        self._places.focus()
+
+    def action_page(self, pages: int) -> None:
+        self._transcript.scroll_relative(y=pages * self._transcript.size.height, animate=False)
+
+    def action_retry(self) -> None:
+        retry = self.engine.inbox.answer_now
+        attempt(self, partial(retry, self.place.id, TurnState.FAILED, "retried by the operator"))
+
+    def _frame(self, place: Place) -> None:
+        parts = (place.label, place.server_name, self.engine.profile.mode(place.id))
+        title = one_line(" · ".join(filter(None, parts)))
+        self._conversation.border_title = title
+        self._input.display = place == CONSOLE
+        self._input.placeholder = one_line(f"Say something to {self.engine.name}…").plain
+        if self.check_action("retry", ()) != self._could_retry:
+            self._could_retry = not self._could_retry
+            self.refresh_bindings()
+
+    def _when_empty(self, place: Place) -> str:
+        if place == CONSOLE:
+            return f"This is your private line to {self.engine.name}. Type below and press enter."
+        if place.kind is PlaceKind.FORUM:
+            return "Each post of this forum appears on the left once someone writes in it."
+        return f"Nothing yet. Mention or name {self.engine.name} there, and it will answer."
+
+    def _cells(self, place: Place) -> list[Content]:
+        is_heard = place == CONSOLE or self.engine.profile.subscriptions.covers(place)
+        name = f"› {place.name}" if place.parent_id else place.label
+        unread = self._unread[place.id]
+        badge = plain(min(unread, 999), "b $text-accent") if unread else plain("")
+        if self.engine.history.places.standing(place.id) is Standing.WAITING:
+            return [one_line(name, WARY), plain("?", WARY)]
+        return [one_line(name, "" if is_heard else MUTED), badge]

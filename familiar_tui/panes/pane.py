@@ -1,0 +1,90 @@
+"""What panes share."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from textual.binding import Binding
+from textual.message import Message
+
+from familiar_engine.config.profile import Backdrop
+from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing
+from familiar_engine.engine import Engine
+from familiar_tui.screens.dialog import TextEditor
+from familiar_tui.screens.mode_dialog import ModeDialog
+from familiar_tui.widgets.rows import Rows
+from familiar_tui.widgets.view import View
+
+
+class Pane(View):
+    DEFAULT_CSS = "Pane { height: 1fr; }"
+    TITLE = ""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine, id=self.TITLE.lower())
+
+    def take_focus(self) -> None:
+        self.query(Rows).first().focus()
+
+
+class PlacePane(Pane):
+    """A pane with a cursor on a place."""
+
+    BINDINGS = [
+        Binding("m", "mode", "mode", tooltip="Set the channel's mode"),
+        Binding("b", "backdrop", "backdrop", tooltip="Edit the channel's backdrop"),
+        Binding("c", "context", "context", tooltip="See the channel's last prompt"),
+    ]
+
+    @dataclass
+    class ContextWanted(Message):
+        place: Place
+
+    @property
+    def place(self) -> Place:
+        return CONSOLE
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        # Nothing is said in a forum itself: each post has its own mode, backdrop and prompt.
+        if action in ("mode", "backdrop", "context") and self.place.kind is PlaceKind.FORUM:
+            return None
+        return True
+
+    def action_mode(self) -> None:
+        self.app.push_screen(ModeDialog(self.engine, self.place))
+
+    def action_backdrop(self) -> None:
+        profile, place = self.engine.profile, self.place
+        otherwise = source_of(profile.instructions(profile.mode(place.id)))
+        self.app.push_screen(
+            TextEditor(
+                f"Backdrop of {place.label}",
+                f"Sets the scene for every reply here. Leave it blank to use {otherwise}.",
+                profile.sidecar(place.id).backdrop or "",
+                partial(self.engine.channels.set_backdrop, place),
+            )
+        )
+
+    def action_context(self) -> None:
+        self.post_message(self.ContextWanted(self.place))
+
+
+def source_of(backdrop: Backdrop) -> str:
+    if not backdrop.path:
+        return "nothing"
+    file = f"{backdrop.path.parent.name}/{backdrop.path.name}"
+    return f"_default/{file}" if backdrop.source == "default" else file
+
+
+def places_with_conversation(engine: Engine) -> list[Place]:
+    """The console, then each server's channels, then DMs. Those it has declined are left out."""
+    known = engine.history.places
+    subscribed = engine.profile.subscriptions.text_channels
+    places = known.known | {
+        each.place.id: each.place
+        for each in engine.discord.listings()
+        if each.place.id in subscribed or each.place.id in known.known
+    }
+    return sorted(
+        (place for place in places.values() if known.standing(place.id) is not Standing.DECLINED),
+        key=lambda each: (each != CONSOLE, each.server_id is None, each.server_name, each.label),
+    )

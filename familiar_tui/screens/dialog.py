@@ -1,0 +1,119 @@
+"""Dialogs. One that saves stays open until saving works, so nothing typed is lost."""
+
+from collections.abc import Awaitable, Callable, Iterable
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.screen import ModalScreen
+from textual.widget import Widget
+from textual.widgets import Button, Static, TextArea
+
+from familiar_engine.domain.text import printable
+from familiar_tui.widgets.attempts import failure_of
+from familiar_tui.widgets.text import BAD, WARY, Outcome, one_line, plain
+
+
+class Dialog(ModalScreen[None]):
+    DEFAULT_CSS = """
+    Dialog {
+        align: center middle;
+        background: $background 65%;
+        #frame {
+            width: 90%; max-width: 90; height: auto; max-height: 100%; padding: 1 2 0 2;
+            background: $surface; border: round $primary;
+            border-title-color: $text-primary; border-title-style: bold;
+        }
+        Outcome, .buttons { margin-top: 1; }
+        Input, TextArea { background: $panel; }
+        TextArea { height: 10; margin-top: 1; padding: 0 1; }
+    }
+    """
+    BINDINGS = [Binding("escape", "cancel"), Binding("ctrl+s", "accept", priority=True)]
+    ACCEPT = "Save  ^s"
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+        self._outcome = Outcome()
+        self._warned_of_loss = False
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="frame") as frame:
+            frame.border_title = one_line(self._heading)
+            yield from self.body()
+            yield self._outcome
+            with Horizontal(classes="buttons"):
+                yield Button(
+                    "Cancel  esc" if self.ACCEPT else "Close  esc", id="cancel", compact=True
+                )
+                if self.ACCEPT:
+                    yield Button(self.ACCEPT, "primary", id="accept", compact=True)
+
+    def body(self) -> Iterable[Widget]:
+        return ()
+
+    async def accept(self) -> None:
+        """Does what the dialog is for. A FamiliarError is shown, and keeps it open."""
+
+    def has_changes(self) -> bool:
+        return False
+
+    async def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        await self.run_action(str(pressed.button.id))
+
+    async def on_input_submitted(self) -> None:
+        await self.action_accept()
+
+    async def action_accept(self) -> None:
+        if not self.is_active:
+            return
+        if failure := await failure_of(self.accept):
+            self._outcome.show(failure, BAD)
+        elif self.is_active:
+            self.dismiss()
+
+    def action_cancel(self) -> None:
+        if self.has_changes() and not self._warned_of_loss:
+            self._warned_of_loss = True
+            self._outcome.show("Not saved. Press esc again to discard your changes.", WARY)
+        else:
+            self.dismiss()
+
+
+class Confirm(Dialog):
+    ACCEPT = "Yes  y"
+    BINDINGS = [Binding("y", "accept"), Binding("n", "cancel")]
+
+    def __init__(self, title: str, consequence: str, act: Callable[[], Awaitable[object]]) -> None:
+        super().__init__(title)
+        self._consequence = consequence
+        self._act = act
+
+    def body(self) -> Iterable[Widget]:
+        yield Static(plain(self._consequence))
+
+    async def accept(self) -> None:
+        await self._act()
+
+
+class TextEditor(Dialog):
+    def __init__(
+        self, title: str, hint: str, text: str, save: Callable[[str], Awaitable[object]]
+    ) -> None:
+        super().__init__(title)
+        self._hint = hint
+        self._before = printable(text)
+        self._text = TextArea(self._before, compact=True, highlight_cursor_line=False)
+        self._save = save
+
+    def body(self) -> Iterable[Widget]:
+        yield Static(plain(self._hint), classes="hint")
+        yield self._text
+
+    def has_changes(self) -> bool:
+        return self._text.text != self._before
+
+    async def accept(self) -> None:
+        if self.has_changes():
+            await self._save(self._text.text)

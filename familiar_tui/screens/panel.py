@@ -1,0 +1,162 @@
+"""The control panel of one running familiar."""
+
+import asyncio
+from collections.abc import Awaitable, Iterator
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
+
+from familiar_engine.config.files import read_text
+from familiar_engine.config.folders import DataFolder
+from familiar_engine.domain.calls import Slot
+from familiar_engine.engine import Engine
+from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_tui.panes.channels import ChannelsPane
+from familiar_tui.panes.context import ContextPane
+from familiar_tui.panes.live import LivePane
+from familiar_tui.panes.log import LogPane
+from familiar_tui.panes.models import ModelsPane
+from familiar_tui.panes.pane import Pane, PlacePane
+from familiar_tui.screens.dialog import TextEditor
+from familiar_tui.screens.help import Help, actions_of
+from familiar_tui.screens.picker import Picker
+from familiar_tui.screens.settings_form import SettingsForm
+from familiar_tui.screens.setup.screen import Setup
+from familiar_tui.widgets.attempts import attempt
+from familiar_tui.widgets.status import StatusBar
+
+PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, LogPane)
+_SHORTCUTS = (
+    "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]  "
+    "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/] "
+)
+
+
+class Actions(Provider):
+    """Offers the palette every action of the panel and of its panes."""
+
+    async def discover(self) -> Hits:
+        for name, run in self._actions():
+            yield DiscoveryHit(name, run)
+
+    async def search(self, query: str) -> Hits:
+        matcher = self.matcher(query)
+        for name, run in self._actions():
+            if score := matcher.match(name):
+                yield Hit(score, matcher.highlight(name), run)
+
+    def _actions(self) -> Iterator[tuple[str, partial[Awaitable[object]]]]:
+        panel = self.screen
+        assert isinstance(panel, Panel)
+        for binding in actions_of(panel):
+            yield binding.tooltip, partial(panel.run_action, binding.action)
+        for pane in panel.panes:
+            for binding in actions_of(pane):
+                yield (
+                    f"{pane.TITLE}: {binding.tooltip}",
+                    partial(panel.run_in, pane, binding.action),
+                )
+
+
+class Panel(Screen[None]):
+    DEFAULT_CSS = """
+    Panel {
+        #tabs { height: 1; background: $surface; }
+        #shortcuts { width: auto; link-style: none; }
+        Tabs { width: 1fr; height: 1; }
+        Underline { display: none; }
+        #tabs-list-bar, #tabs-scroll { height: 1; }
+        Tab.-active { color: $text-primary; background: $primary 25%; text-style: bold; }
+        & > ContentSwitcher { height: 1fr; }
+    }
+    """
+    AUTO_FOCUS = ""
+    COMMANDS = {Actions}
+    BINDINGS = [
+        *(
+            Binding(f"{n},alt+{n}", f"show({n})", show=False, tooltip=f"Go to {pane.TITLE}")
+            for n, pane in enumerate(PANES, 1)
+        ),
+        Binding("ctrl+t", "setup", show=False, tooltip="Set up the model and Discord"),
+        Binding("ctrl+o", "switch", show=False, tooltip="Switch or create a familiar"),
+        Binding("comma", "settings", show=False, tooltip="Edit the settings"),
+        Binding("p", "persona", show=False, tooltip="Edit the persona"),
+        Binding("ctrl+p", "app.command_palette", "menu", priority=True),
+        Binding("question_mark,f1", "help", "help", tooltip="Show help"),
+        Binding("ctrl+q", "app.quit", "quit", priority=True),
+    ]
+
+    def __init__(self, engine: Engine, data: DataFolder) -> None:
+        super().__init__()
+        self._engine = engine
+        self._data = data
+        self.panes: list[Pane] = [kind(engine) for kind in PANES]
+        tabs = (Tab(f"{n} {pane.TITLE}", id=pane.id) for n, pane in enumerate(self.panes, 1))
+        self._tabs = Tabs(*tabs)
+        self._tabs.can_focus = False
+        self._switcher = ContentSwitcher(*self.panes, initial=self.panes[0].id)
+
+    def compose(self) -> ComposeResult:
+        yield StatusBar(self._engine)
+        yield Horizontal(self._tabs, Static(_SHORTCUTS, id="shortcuts"), id="tabs")
+        yield self._switcher
+        yield Footer(show_command_palette=False, compact=True)
+
+    def on_mount(self) -> None:
+        if why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0]):
+            self.call_after_refresh(self.action_setup)
+
+    def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
+        activated.stop()
+        self._show(self._switcher.get_child_by_id(str(self._tabs.active), Pane))
+
+    def on_place_pane_context_wanted(self, wanted: PlacePane.ContextWanted) -> None:
+        pane = self.query_one(ContextPane)
+        pane.place_id = wanted.place.id
+        self._show(pane)
+
+    def action_show(self, number: int) -> None:
+        self._show(self.panes[number - 1])
+
+    async def run_in(self, pane: Pane, action: str) -> None:
+        self._show(pane)
+        await pane.paint()
+        await pane.run_action(action)
+
+    def action_setup(self) -> None:
+        self.app.push_screen(Setup(self._engine))
+
+    def action_switch(self) -> None:
+        self.app.push_screen(Picker(self._data, self._engine.files.folder.id))
+
+    def action_settings(self) -> None:
+        self.app.push_screen(SettingsForm(self._engine))
+
+    def action_persona(self) -> None:
+        async def edit() -> None:
+            before = await asyncio.to_thread(read_text, self._engine.files.folder.character)
+            hint = "This is character.md. It leads every prompt, followed by memory/self/."
+            save = partial(self._engine.change_persona, before)
+            self.app.push_screen(TextEditor(f"Who {self._engine.name} is", hint, before, save))
+
+        attempt(self, edit)
+
+    def action_help(self) -> None:
+        anywhere = [
+            *actions_of(self),
+            Binding("ctrl+p", "", tooltip="Find any action, or change the theme"),
+            *actions_of(self.app),
+        ]
+        in_panes = [(pane.TITLE, list(actions_of(pane))) for pane in self.panes]
+        self.app.push_screen(Help([("Anywhere", anywhere), *filter(lambda s: s[1], in_panes)]))
+
+    def _show(self, pane: Pane) -> None:
+        self._tabs.active = str(pane.id)
+        self._switcher.current = pane.id
+        if not pane.has_focus_within:
+            pane.take_focus()

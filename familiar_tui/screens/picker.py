@@ -1,0 +1,117 @@
+"""Choosing or creating a familiar. This is the first paint, so it imports little."""
+
+import asyncio
+from dataclasses import dataclass
+from operator import attrgetter
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.content import Content
+from textual.message import Message
+from textual.screen import Screen
+from textual.widgets import Static
+
+from familiar_engine.config.files import read_text
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.domain.errors import FamiliarError
+from familiar_tui.widgets.rows import Column, Rows
+from familiar_tui.widgets.text import BAD, MUTED, Outcome, one_line
+
+_KEYS = (
+    "[b $text-accent]enter[/] [@click=screen.open]open[/]   "
+    "[b $text-accent]n[/] [@click=screen.new]new familiar[/]   "
+    "{back}[b $text-accent]^q[/] [@click=app.quit]quit[/]"
+)
+_BACK = "[b $text-accent]esc[/] [@click=screen.back]back[/]   "
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    id: str
+    name: str
+    blurb: str
+    note: str
+
+
+class Picker(Screen[None]):
+    DEFAULT_CSS = """
+    Picker {
+        align: center middle;
+        Vertical { width: 90%; max-width: 100; height: auto; }
+        Static { text-align: center; link-style: none; }
+        Rows { height: auto; max-height: 14; margin: 1 0; padding: 1 1; }
+        Outcome { margin-top: 1; }
+    }
+    """
+    BINDINGS = [Binding("n", "new", "new familiar"), Binding("escape", "back", "back")]
+
+    @dataclass
+    class Chosen(Message):
+        familiar_id: str
+
+    def __init__(self, data: DataFolder, running_id: str | None = None) -> None:
+        super().__init__()
+        self._data = data
+        self._running_id = running_id
+        self._outcome = Outcome()
+        columns = [Column(width=18), Column(), Column(width=7, align="right")]
+        self._rows: Rows[Choice] = Rows(columns, _cells, attrgetter("id"), title="Who shall wake?")
+        self._rows.show(self._choices(), at=running_id)
+
+    def compose(self) -> ComposeResult:
+        with Vertical():
+            yield Static("[b $text-accent]*  F A M I L I A R  *[/]")
+            yield Static("A character for your Discord server", classes="hint")
+            yield self._rows
+            yield Static(_KEYS.format(back=_BACK if self._running_id else ""))
+            yield self._outcome
+
+    async def show_waking(self, familiar_id: str) -> None:
+        self._outcome.show(f"Waking {familiar_id}…")
+        self._rows.show(await asyncio.to_thread(self._choices), at=familiar_id)
+
+    def show_failure(self, error: FamiliarError) -> None:
+        self._outcome.show(error, BAD)
+
+    def on_rows_chosen(self) -> None:
+        self.action_open()
+
+    def action_open(self) -> None:
+        if choice := self._rows.current:
+            self._choose(choice.id)
+
+    def action_new(self) -> None:
+        from familiar_tui.screens.new_familiar import NewFamiliar
+
+        self.app.push_screen(NewFamiliar(self._data, self._choose))
+
+    def action_back(self) -> None:
+        if self._running_id:
+            self.dismiss()
+
+    def _choose(self, familiar_id: str) -> None:
+        if familiar_id == self._running_id:
+            self.action_back()
+        else:
+            self.app.post_message(self.Chosen(familiar_id))
+
+    def _choices(self) -> list[Choice]:
+        return [self._describe(folder) for folder in self._data.choices()]
+
+    def _describe(self, folder: FamiliarFolder) -> Choice:
+        note = "example" if folder.path.parent != self._data.familiars else ""
+        note = "awake" if folder.id == self._running_id else note
+        try:
+            return Choice(folder.id, folder.read_name(), read_text(folder.character), note)
+        except FamiliarError as error:
+            return Choice(folder.id, folder.id, str(error), "broken")
+
+
+def _cells(choice: Choice) -> list[Content]:
+    blurb = choice.blurb.lstrip("# \n").removeprefix("You are ")
+    return [
+        one_line(choice.name, "b"),
+        one_line(blurb, MUTED),
+        one_line(choice.note, "$text-accent"),
+    ]

@@ -1,0 +1,86 @@
+"""Connecting a Discord bot."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Button, Checkbox, Input, Static
+
+from familiar_engine.config.secrets import discord_token_names
+from familiar_engine.domain.events import FilesChanged, Link, LinkChanged, PlacesChanged
+from familiar_engine.engine import Engine
+from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, Outcome
+from familiar_tui.wording import counted
+
+_INSTRUCTIONS = """\
+1. At [u]discord.com/developers/applications[/], make an application and open [b]Bot[/].
+2. Turn on [b]Message Content Intent[/]. The other two intents stay off.
+3. Press [b]Reset Token[/], paste it here, press enter."""
+
+
+class DiscordStep(Step):
+    DEFAULT_CSS = """
+    DiscordStep {
+        & > Checkbox, & > #invite { margin-top: 0; }
+        Checkbox { background: $background; }
+        .buttons { align-horizontal: left; }
+        .buttons Button { margin: 0 2 0 0; }
+    }
+    """
+    TITLE = "Discord"
+    WATCHES = (FilesChanged, LinkChanged, PlacesChanged)
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._token = Input(password=True, compact=True)
+        self._own = Checkbox("For this familiar only", compact=True)
+        self._invite = Outcome(id="invite")
+        self._copy = Button("Copy the link", id="copy", compact=True)
+        self._reconnect = Button("Reconnect", id="reconnect", compact=True)
+
+    def compose(self) -> ComposeResult:
+        yield Static(_INSTRUCTIONS)
+        yield self._token
+        yield self._own
+        yield self.outcome
+        yield self._invite
+        yield Horizontal(self._copy, self._reconnect, classes="buttons")
+
+    async def paint(self) -> None:
+        discord = self.engine.discord
+        own_name, _ = discord_token_names(self.engine.files.folder.id)
+        if self.engine.files.secrets.get(own_name):
+            self._own.value = self._own.disabled = True
+        self._token.placeholder = (
+            "A token is saved: enter reconnects" if discord.token else "The bot's token"
+        )
+        self._reconnect.display = bool(discord.token)
+        self._copy.display = bool(discord.invite_link)
+        self._invite.show(discord.invite_link, "u $text-secondary")
+        if discord.status.trouble:
+            self.outcome.show(discord.status.trouble, BAD)
+        elif discord.status.link is Link.CONNECTED:
+            where = counted(discord.server_count, "server")
+            advice = "Invite it with this link, then subscribe in Channels:"
+            self.outcome.show(f"Connected as {discord.account_name}, in {where}. {advice}", GOOD)
+        else:
+            self.outcome.show("Connecting…" if discord.token else "", MUTED)
+
+    def on_input_submitted(self) -> None:
+        async def use() -> None:
+            before = self.engine.discord.token
+            if self._token.value or not before:
+                await self.engine.onboarding.use_discord_token(
+                    self._token.value, shared=not self._own.value
+                )
+                self._token.clear()
+            if self.engine.discord.token == before:
+                self.engine.discord.reconnect()
+
+        self.begin("Connecting…", use)
+
+    def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        if pressed.button is self._reconnect:
+            self.engine.discord.reconnect()
+        else:
+            self.app.copy_to_clipboard(self.engine.discord.invite_link)
+            self.notify("Copied, if your terminal allows it.")

@@ -1,0 +1,97 @@
+"""The frame around the steps."""
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widgets import ContentSwitcher, Footer, Input, Static
+
+from familiar_engine.domain.calls import Slot
+from familiar_engine.domain.events import Link
+from familiar_engine.engine import Engine
+from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_tui.screens.setup.discord_step import DiscordStep
+from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
+from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.rows import Column, Rows
+from familiar_tui.widgets.text import GOOD, one_line, plain
+
+
+class Setup(ModalScreen[None]):
+    DEFAULT_CSS = """
+    Setup {
+        background: $background;
+        align: center middle;
+        #heading { height: 1; max-width: 110; padding: 0 1; }
+        #steps { height: 1fr; max-width: 110; max-height: 26; }
+        #menu { width: 20; height: 1fr; padding-top: 1; }
+        ContentSwitcher { width: 1fr; height: 1fr; }
+    }
+    """
+    BINDINGS = [
+        Binding("escape", "dismiss", "to the panel"),
+        Binding("up", "step(-1)", "step", key_display="↑↓"),
+        Binding("down", "step(1)", show=False),
+        Binding("tab", "app.focus_next", "next box"),
+        Binding("ctrl+q", "app.quit", "quit", priority=True),
+    ]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._steps = [
+            kind(engine) for kind in (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep)
+        ]
+        self._heading = Static(id="heading")
+        self._menu: Rows[Step] = Rows(
+            [Column()], lambda step: [plain(step.TITLE)], id, title="Set-up", id="menu"
+        )
+        self._pages = ContentSwitcher(*self._steps, classes="box")
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield Horizontal(self._menu, self._pages, id="steps")
+        yield Footer(show_command_palette=False, compact=True)
+
+    def on_mount(self) -> None:
+        needs_discord = self._engine.discord.status.link is not Link.CONNECTED
+        self._go_to(self._steps[-1] if self._has_model() and needs_discord else self._steps[0])
+
+    def on_rows_moved(self, moved: Rows.Moved) -> None:
+        if moved.rows is self._menu and self._menu.current:
+            self._go_to(self._menu.current)
+
+    def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
+        if chosen.rows is self._menu and self._menu.current:
+            self._menu.current.take_focus()
+
+    def on_paste(self, paste: events.Paste) -> None:
+        """A key pasted while the menu has the focus belongs in the page's box."""
+        for box in self._menu.current.query(Input) if self._menu.current else ():
+            box.value = paste.text.strip()
+            box.focus()
+
+    def on_step_model_chosen(self) -> None:
+        self._go_to(self._steps[-1])
+        self._steps[-1].take_focus()
+
+    def action_step(self, steps: int) -> None:
+        self._menu.focus()
+        self._menu.action_move(steps)
+
+    def _has_model(self) -> bool:
+        return not why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0])
+
+    def _go_to(self, step: Step) -> None:
+        self._menu.show(self._steps, at=id(step))
+        self._pages.current = step.id
+        self._pages.border_title = step.TITLE
+        name = one_line(self._engine.name, "b $text-accent")
+        if self._has_model():
+            model = one_line(self._engine.models.targets(Slot.MAIN_PROSE)[0].model.short, GOOD)
+            heading = Content.assemble(name, " answers with ", model, ". Press esc to talk to it.")
+        else:
+            heading = Content.assemble(name, " needs a model. Any one of the first three will do.")
+        self._heading.update(heading)

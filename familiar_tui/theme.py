@@ -1,0 +1,23 @@
+"""Lantern light on a marsh at night. The palette offers Textual's other themes."""
+
+from textual.theme import Theme
+
+LANTERN = Theme(
+    name="lantern",
+    primary="#9d8cf2",
+    secondary="#6cb6dd",
+    accent="#f0b860",
+    success="#6fd3a0",
+    warning="#f0b860",
+    error="#f0788c",
+    foreground="#dedcec",
+    background="#14131d",
+    surface="#1c1b29",
+    panel="#282639",
+    variables={
+        "block-cursor-background": "#453d78",
+        "block-cursor-foreground": "#ffffff",
+        "block-cursor-text-style": "none",
+        "footer-background": "#1c1b29",
+    },
+)

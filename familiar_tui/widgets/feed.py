@@ -1,0 +1,70 @@
+"""A running record, wrapped beside a margin. It follows its end unless scrolled back."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+from textual.content import Content
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from familiar_tui.widgets.text import MUTED, plain, strips
+
+Entry = TypeVar("Entry", bound=Hashable)
+
+
+class Feed(ScrollView, Generic[Entry], can_focus=True):
+    """`draw` gives an entry's margin and body. Its result is kept until the look changes."""
+
+    DEFAULT_CSS = "Feed { overflow-x: hidden; scrollbar-gutter: stable; padding-left: 1; }"
+
+    def __init__(
+        self, draw: Callable[[Entry], tuple[Content, Content]], *, classes: str = ""
+    ) -> None:
+        super().__init__(classes=classes)
+        self.entries: Sequence[Entry] = ()
+        self._draw = draw
+        self._empty = ""
+        self._lines: list[Strip] = []
+        self._drawn: dict[Entry, list[Strip]] = {}
+        self._look: object = None
+
+    def show(self, entries: Sequence[Entry], empty: str = "", *, to_end: bool = False) -> None:
+        self.entries, self._empty = entries, empty
+        width = self.scrollable_content_region.width
+        if not width:
+            return
+        if self._look != (look := (width, self.app.theme)):
+            self._look, self._drawn = look, {}
+        to_end = to_end or self.scroll_y >= self.max_scroll_y
+        self._drawn = {
+            entry: self._drawn.get(entry) or self._lay_out(entry, width) for entry in entries
+        }
+        self._lines = [line for entry in entries for line in self._drawn[entry]]
+        self._lines = self._lines or strips(self, plain(empty, MUTED), width)
+        self.virtual_size = Size(width, len(self._lines))
+        if to_end:
+            self.scroll_end(animate=False, immediate=True, force=True)
+        self.refresh()
+
+    def forget_drawing(self) -> None:
+        self._drawn = {}
+
+    def on_mount(self) -> None:
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.on_resize))
+
+    def on_resize(self) -> None:
+        self.show(self.entries, self._empty, to_end=True)
+
+    def render_line(self, y: int) -> Strip:
+        index = y + self.scroll_offset.y
+        if index < len(self._lines):
+            return self._lines[index]
+        return Strip.blank(self.size.width, self.rich_style)
+
+    def _lay_out(self, entry: Entry, width: int) -> list[Strip]:
+        margin, body = self._draw(entry)
+        indent = margin.cell_length
+        first, rest = strips(self, margin, indent)[0], Strip.blank(indent, self.rich_style)
+        lines = strips(self, body, max(1, width - indent))
+        return [Strip.join([rest if index else first, line]) for index, line in enumerate(lines)]

@@ -1,0 +1,60 @@
+"""Remakes screenshots/ from the real panel: `python -m tests.screenshots`.
+
+It needs the Fira Code font. What is said in them is scripted.
+"""
+
+import argparse
+import asyncio
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import resvg_py
+
+from familiar_engine.config.folders import DataFolder
+from tests.home import Home
+from tests.panel.evening import Evening
+from tests.standins.clock import ManualClock
+from tests.standins.loopback import refuse_other_hosts
+
+
+async def take_all(scratch, folder, size, theme):
+    async def take(name, *keys):
+        await operator.press(*keys)
+        await operator.pilot.pause(0.4)
+        picture = resvg_py.svg_to_bytes(svg_string=operator.app.export_screenshot())
+        (folder / f"{name}.png").write_bytes(bytes(picture))
+
+    first_run = Home(DataFolder(scratch / "first"), ManualClock())
+    first_run.data.create("marlowe", persona="You are a lighthouse cat who distrusts the sea.")
+    async with first_run.panel(None, size) as operator:
+        operator.app.theme = theme
+        await take("picker", "down")
+        await operator.press("enter")
+        await operator.sees("needs a model")
+        await take("setup", "down", "down")
+
+    home = Home(DataFolder(scratch / "evening"), ManualClock())
+    evening = Evening(home)
+    async with evening.staged(), home.panel(size=size) as operator:
+        operator.app.theme = theme
+        await evening.play(operator)
+        await take("live")
+        await take("context", "c")
+        await take("channels", "2", "down", "down")
+        await take("models", "4")
+        await take("log", "5")
+
+
+if __name__ == "__main__":
+    sys.addaudithook(refuse_other_hosts)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--into", type=Path, default=Path("screenshots"))
+    parser.add_argument("--size", type=int, nargs=2, default=(110, 26))
+    parser.add_argument("--theme", default="lantern")
+    options = parser.parse_args()
+    options.into.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["FAMILIAR_CACHE"] = scratch
+        asyncio.run(take_all(Path(scratch), options.into, tuple(options.size), options.theme))
