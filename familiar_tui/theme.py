@@ -2,6 +2,7 @@
 
 from textual.theme import Theme
 
+# The backgrounds are near enough to grey that a 256-colour terminal does not turn them blue.
 LANTERN = Theme(
     name="lantern",
     primary="#9d8cf2",
@@ -11,13 +12,13 @@ LANTERN = Theme(
     warning="#f0b860",
     error="#f0788c",
     foreground="#dedcec",
-    background="#14131d",
-    surface="#1c1b29",
-    panel="#282639",
+    background="#141318",
+    surface="#1d1c23",
+    panel="#2a2833",
     variables={
         "block-cursor-background": "#453d78",
         "block-cursor-foreground": "#ffffff",
         "block-cursor-text-style": "none",
-        "footer-background": "#1c1b29",
+        "footer-background": "#1d1c23",
     },
 )

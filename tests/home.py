@@ -73,6 +73,7 @@ class Home:
     async def start(self, *arguments, module="familiar_tui"):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
         environment = os.environ | {"FAMILIAR_DATA": str(self.data.path), "PYTHONUTF8": "1"}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # Compiling litellm takes seconds.
         return await asyncio.create_subprocess_exec(
             sys.executable, "-m", module, *map(str, arguments), env=environment, **pipes
         )

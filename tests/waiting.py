@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 
-PATIENCE_S = 30
+PATIENCE_S = 40
 
 
 async def until(condition):

@@ -59,6 +59,8 @@ async def serve(data: DataFolder, folder: FamiliarFolder) -> None:
         await _prepare(engine)
         to_stderr = logging.StreamHandler()
         to_stderr.setFormatter(SafeFormatter(engine.files.secrets))
+        # A refusal is printed once, as the error that ends the command.
+        to_stderr.addFilter(lambda _: engine.discord.status.link is not Link.FAILED)
         logging.getLogger().addHandler(to_stderr)
         # With nobody at a panel to mend it, a refusal is best told to the service manager.
         raise FamiliarError(await refusals.get())

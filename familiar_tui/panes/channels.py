@@ -89,8 +89,8 @@ class ChannelsPane(PlacePane):
     def on_rows_chosen(self) -> None:
         self.action_toggle_listening()
 
-    def on_input_changed(self) -> None:
-        self.invalidate()
+    async def on_input_changed(self) -> None:
+        await self.repaint()
 
     def on_input_submitted(self) -> None:
         self._rows.focus()

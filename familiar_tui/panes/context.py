@@ -36,7 +36,7 @@ class ContextPane(Pane):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self.place_id = CONSOLE.id
+        self.place = CONSOLE
         self._places: Rows[Place] = Rows(
             [Column()], _place_cells, attrgetter("id"), title="Channels", id="places"
         )
@@ -57,12 +57,13 @@ class ContextPane(Pane):
         self._messages.focus()
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, PlacesChanged) or event == PromptRecorded(self.place_id):
+        if isinstance(event, PlacesChanged) or event == PromptRecorded(self.place.id):
             self.invalidate()
 
     async def paint(self) -> None:
-        self._places.show(places_with_conversation(self.engine), at=self.place_id)
-        prompt = await self.engine.last_context.prompt(self.place_id)
+        places = {each.id: each for each in (*places_with_conversation(self.engine), self.place)}
+        self._places.show(list(places.values()), at=self.place.id)
+        prompt = await self.engine.last_context.prompt(self.place.id)
         self._messages.show(list(enumerate(prompt.messages)) if prompt else [])
         title = "Last prompt"
         if prompt:
@@ -73,12 +74,12 @@ class ContextPane(Pane):
         self._messages.border_title = title
         self._show_message()
 
-    def on_rows_moved(self, moved: Rows.Moved) -> None:
+    async def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._messages:
             self._show_message()
         elif place := self._places.current:
-            self.place_id = place.id
-            self.invalidate()
+            self.place = place
+            await self.repaint()
 
     def _show_message(self) -> None:
         current = self._messages.current

@@ -124,8 +124,8 @@ class LivePane(PlacePane):
             self._places.refresh()
         self._transcript.present(self._drafts.get(place.id), self._when_empty(place), to_end=moved)
 
-    def on_rows_moved(self) -> None:
-        self.invalidate()
+    async def on_rows_moved(self) -> None:
+        await self.repaint()
 
     def on_rows_chosen(self) -> None:
         (self._input if self.place == CONSOLE else self._transcript).focus()

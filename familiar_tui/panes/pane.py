@@ -1,10 +1,8 @@
 """What panes share."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from textual.binding import Binding
-from textual.message import Message
 
 from familiar_engine.config.profile import Backdrop
 from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing
@@ -32,20 +30,16 @@ class PlacePane(Pane):
     BINDINGS = [
         Binding("m", "mode", "mode", tooltip="Set the channel's mode"),
         Binding("b", "backdrop", "backdrop", tooltip="Edit the channel's backdrop"),
-        Binding("c", "context", "context", tooltip="See the channel's last prompt"),
+        Binding("c", "screen.show('context')", "context", tooltip="See the channel's last prompt"),
     ]
-
-    @dataclass
-    class ContextWanted(Message):
-        place: Place
 
     @property
     def place(self) -> Place:
         return CONSOLE
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        # Nothing is said in a forum itself: each post has its own mode, backdrop and prompt.
-        if action in ("mode", "backdrop", "context") and self.place.kind is PlaceKind.FORUM:
+        # Nothing is said in a forum itself: each post has its own mode and backdrop.
+        if action in ("mode", "backdrop") and self.place.kind is PlaceKind.FORUM:
             return None
         return True
 
@@ -63,9 +57,6 @@ class PlacePane(Pane):
                 partial(self.engine.channels.set_backdrop, place),
             )
         )
-
-    def action_context(self) -> None:
-        self.post_message(self.ContextWanted(self.place))
 
 
 def source_of(backdrop: Backdrop) -> str:

@@ -1,7 +1,7 @@
 """The control panel of one running familiar."""
 
 import asyncio
-from collections.abc import Awaitable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual.app import ComposeResult
@@ -50,7 +50,7 @@ class Actions(Provider):
             if score := matcher.match(name):
                 yield Hit(score, matcher.highlight(name), run)
 
-    def _actions(self) -> Iterator[tuple[str, partial[Awaitable[object]]]]:
+    def _actions(self) -> Iterator[tuple[str, Callable[[], object]]]:
         panel = self.screen
         assert isinstance(panel, Panel)
         for binding in actions_of(panel):
@@ -79,7 +79,12 @@ class Panel(Screen[None]):
     COMMANDS = {Actions}
     BINDINGS = [
         *(
-            Binding(f"{n},alt+{n}", f"show({n})", show=False, tooltip=f"Go to {pane.TITLE}")
+            Binding(
+                f"{n},alt+{n}",
+                f"show({pane.TITLE.lower()!r})",
+                show=False,
+                tooltip=f"Go to {pane.TITLE}",
+            )
             for n, pane in enumerate(PANES, 1)
         ),
         Binding("ctrl+t", "setup", show=False, tooltip="Set up the model and Discord"),
@@ -113,19 +118,14 @@ class Panel(Screen[None]):
 
     def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
         activated.stop()
-        self._show(self._switcher.get_child_by_id(str(self._tabs.active), Pane))
+        self.action_show(self._tabs.active)
 
-    def on_place_pane_context_wanted(self, wanted: PlacePane.ContextWanted) -> None:
-        pane = self.query_one(ContextPane)
-        pane.place_id = wanted.place.id
-        self._show(pane)
-
-    def action_show(self, number: int) -> None:
-        self._show(self.panes[number - 1])
+    def action_show(self, pane_id: str) -> None:
+        self._show(self._switcher.get_child_by_id(pane_id, Pane))
 
     async def run_in(self, pane: Pane, action: str) -> None:
         self._show(pane)
-        await pane.paint()
+        await pane.repaint()
         await pane.run_action(action)
 
     def action_setup(self) -> None:
@@ -156,6 +156,9 @@ class Panel(Screen[None]):
         self.app.push_screen(Help([("Anywhere", anywhere), *filter(lambda s: s[1], in_panes)]))
 
     def _show(self, pane: Pane) -> None:
+        leaving = self._switcher.visible_content
+        if isinstance(pane, ContextPane) and isinstance(leaving, PlacePane):
+            pane.place = leaving.place
         self._tabs.active = str(pane.id)
         self._switcher.current = pane.id
         if not pane.has_focus_within:

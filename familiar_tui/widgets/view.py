@@ -18,8 +18,7 @@ class View(Widget):
     def __init__(self, engine: Engine, *children: Widget, id: str | None = None) -> None:
         super().__init__(*children, id=id)
         self.engine = engine
-        self.is_stale = True
-        self.is_painting = False
+        self._is_due = False
 
     def on_mount(self) -> None:
         self.engine.events.listen(self.hear)
@@ -27,30 +26,24 @@ class View(Widget):
     def on_unmount(self) -> None:
         self.engine.events.ignore(self.hear)
 
-    def on_show(self) -> None:
-        self.invalidate()
+    async def on_show(self) -> None:
+        await self.repaint()
 
     def hear(self, event: Event) -> None:
         if isinstance(event, self.WATCHES):
             self.invalidate()
 
     def invalidate(self) -> None:
-        """Paints at once, but no more often than every PAUSE_S, and not while hidden."""
-        self.is_stale = True
-        if self.display and self.is_running and not self.is_painting:
-            self.is_painting = True
-            self.call_later(self._paint_now)
+        """Paints shortly. The pause gathers events, and lets a reply's own work go first."""
+        if not self._is_due and self.display and self.is_running:
+            self._is_due = True
+            self.set_timer(self.PAUSE_S, self.repaint)
+
+    async def repaint(self) -> None:
+        """Paints now: for what the operator has just done."""
+        self._is_due = False
+        if failure := await failure_of(self.paint):
+            log.warning("%s could not be shown: %s", type(self).__name__, failure)
 
     async def paint(self) -> None:
         """Shows the engine as it is now."""
-
-    async def _paint_now(self) -> None:
-        self.is_stale = False
-        if failure := await failure_of(self.paint):
-            log.warning("%s could not be shown: %s", type(self).__name__, failure)
-        self.set_timer(self.PAUSE_S, self._end_pause)
-
-    def _end_pause(self) -> None:
-        self.is_painting = False
-        if self.is_stale:
-            self.invalidate()

@@ -1,0 +1,1 @@
+"""Measurements. Run each alone, on a quiet machine; pytest does not collect them."""

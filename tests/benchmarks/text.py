@@ -1,0 +1,187 @@
+"""Times the panel, text and the commands from outside: `python -m tests.benchmarks.text`."""
+
+import argparse
+import asyncio
+import random
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+from familiar_engine.config.folders import DataFolder
+from familiar_engine.domain.chat import Place, PlaceKind
+from familiar_engine.store.history import open_history
+from tests.benchmarks.report import report
+from tests.benchmarks.terminal import python_in_terminal
+from tests.home import Home
+from tests.standins.discord import DiscordStandIn
+from tests.standins.loopback import refuse_other_hosts
+from tests.standins.openai import KEY, OpenAIStandIn
+from tests.standins.tavern import Tavern
+
+EMPTY_APP = """
+from textual.app import App
+from textual.widgets import Static
+class Empty(App):
+    def compose(self):
+        yield Static("painted")
+Empty().run()
+"""
+WORDS = [
+    "the",
+    "ferry",
+    "is",
+    "late",
+    "again",
+    "and",
+    "nobody",
+    "has",
+    "seen",
+    "Gerald",
+    "since",
+    "that",
+    "storm",
+    "took",
+    "my",
+    "hat",
+]
+PANES = {
+    "3": "Begins",
+    "2": "Backdrop in force",
+    "4": "Latest calls",
+    "5": "holds the",
+    "1": "console",
+}
+
+
+async def fill_history(home, channels, turn_count):
+    async with open_history(home.folder.history, home.folder.id) as history:
+        for each in channels:
+            await history.places.remember(
+                Place(each.id, PlaceKind.CHANNEL, each.name, each.server.id)
+            )
+    chance = random.Random(1)
+    texts = [" ".join(chance.choices(WORDS, k=chance.randint(3, 40))) for _ in range(1000)]
+    # Half of it is in the first channel, which is the one that is timed.
+    rows = ((channels[n % 2 and n % len(channels)].id, texts[n % 997]) for n in range(turn_count))
+    with closing(sqlite3.connect(home.folder.history)) as db, db:
+        db.executemany(
+            "INSERT INTO turns (familiar_id, place_id, speaker, author_platform, author_user_id,"
+            " author_username, author_display_name, text, at, mode, state, reason)"
+            " VALUES ('wisp', ?, 'discord-1', 'discord', '1', 'tomas', 'Tomas', ?,"
+            " '2025-06-01T11:00:00.000+00:00', 'full_rp', 'heard', 'not addressed')",
+            rows,
+        )
+
+
+async def time_starts(home, figures):
+    data = str(home.data.path)
+    for _ in range(15):
+        async with python_in_terminal("-c", EMPTY_APP) as empty:
+            floor_s = await empty.shows("painted") - empty.started
+        async with python_in_terminal("-m", "familiar_tui", FAMILIAR_DATA=data) as panel:
+            ours_s = await panel.shows("Who shall wake?") - panel.started
+        figures["first paint of an empty Textual app, ms"].append(floor_s * 1000)
+        figures["first paint, ms"].append(ours_s * 1000)
+        figures["first paint over the empty app's"].append(ours_s / floor_s)
+    commands = {"--help": 9, "config get aliases": 9, "config set llm.retries 2": 9, "chat": 3}
+    for command, times in commands.items():
+        for _ in range(times):
+            started = time.perf_counter()
+            assert (await home.shell(*command.split(), typed="hello\n")).code == 0
+            figures[f"familiar {command}, ms"].append((time.perf_counter() - started) * 1000)
+
+
+async def time_running_panel(home, llm, discord, inn, note):
+    environment = {"FAMILIAR_DATA": str(home.data.path), "STAND_IN_DISCORD": discord.url}
+    command = ("-m", "tests.standins.familiar_on_loopback", "--familiar", "wisp")
+    async with python_in_terminal(*command, **environment) as panel:
+        note("start to panel, ms", (await panel.shows("something to Wisp") - panel.started) * 1000)
+        await discord.wait_until_ready()
+        await inn.tavern.say(inn.ingrid, "Wisp?")
+        await inn.tavern.next_message()
+        note("start to first reply, ms", (time.perf_counter() - panel.started) * 1000)
+        await panel.ms_from_keys_to("\x1b", "backdrop")
+        note("open a channel in Live, ms", await panel.ms_from_keys_to("j", "not addressed"))
+
+        for number in range(40):
+            await asyncio.sleep(0.3)
+            sent = time.perf_counter()
+            await inn.tavern.say(inn.ingrid, f"Wisp, question {number}?")
+            await inn.tavern.next_message()
+            note(
+                "Discord message to model request, ms", (llm.requests[-1].received_at - sent) * 1000
+            )
+        for key, landmark in [*PANES.items()] * 6:
+            await asyncio.sleep(0.3)
+            note("pane switch, ms", await panel.ms_from_keys_to(key, landmark))
+        for mode, command in [("full_rp", "channel-full-rp"), ("imitate_voice", None)] * 5:
+            await asyncio.sleep(0.3)
+            panel.forget()
+            changed = time.perf_counter()
+            if command:
+                await inn.tavern.command(inn.keeper, command)
+            else:
+                home.write(f"channels/{inn.tavern.id}.toml", f'mode = "{mode}"')
+            source = "slash command" if command else "hand edit"
+            note(f"{source} to panel, ms", (await panel.shows(mode) - changed) * 1000)
+
+        await asyncio.sleep(2)
+        process = psutil.Process(panel.process.pid)
+        process.cpu_percent()
+        await asyncio.sleep(15)
+        note("idle CPU, % of a core", process.cpu_percent())
+        note("memory, MB", process.memory_info().rss / 1e6)
+
+        home.data.create("marlowe")
+        for key, name in [("k", "Marlowe"), ("j", "Wisp")] * 2:
+            await panel.ms_from_keys_to("\x0f", "Who shall wake?")
+            await asyncio.sleep(0.3)
+            note(
+                "switch familiar, ms",
+                await panel.ms_from_keys_to(f"{key}\r", f"something to {name}"),
+            )
+            await asyncio.sleep(1.5)
+
+
+async def measure(scratch):
+    figures = defaultdict(list)
+    for size, channel_count, turn_count in [("small", 1, 200), ("large", 500, 1_000_000)]:
+        home = Home(DataFolder(scratch / size), clock=None)
+        async with (
+            OpenAIStandIn() as llm,
+            DiscordStandIn(rate_window_s=0.01, patience_s=60) as discord,
+        ):
+            home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
+            if size == "small":
+                await time_starts(home, figures)
+            home.add_secrets(DISCORD_BOT=discord.token)
+            inn = Tavern(discord)
+            channels = [
+                inn.tavern,
+                *(inn.server.add_channel(f"wing-{n}") for n in range(1, channel_count)),
+            ]
+            for channel in channels:
+                home.subscribe(channel)
+                home.write(f"channels/{channel.id}.toml", 'mode = "text_conversation_rp"')
+            await fill_history(home, channels, turn_count)
+
+            def note(name, value, size=size):
+                figures[f"{size}: {name}"].append(value)
+
+            await time_running_panel(home, llm, discord, inn, note)
+    return figures
+
+
+if __name__ == "__main__":
+    sys.addaudithook(refuse_other_hosts)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        report(asyncio.run(measure(Path(scratch).resolve())), options.json)

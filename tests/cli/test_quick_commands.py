@@ -1,0 +1,157 @@
+"""`new`, `config` and `doctor`, and how a command finds its familiar."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from familiar_engine.config.folders import DataFolder
+from familiar_tui.cli import main
+from tests.waiting import until
+
+
+@pytest.fixture
+def familiar(bare_home):
+    def run(*arguments):
+        environment = {"FAMILIAR_DATA": str(bare_home.data.path)}
+        return CliRunner().invoke(
+            main, list(map(str, arguments)), env=environment, catch_exceptions=False
+        )
+
+    return run
+
+
+def test_new_prints_a_folder_that_works(familiar, bare_home):
+    result = familiar("new", "old-tom")
+
+    assert result.stdout == f"{bare_home.data.familiars / 'old-tom'}\n"
+    assert bare_home.data.open("OLD-TOM").read_name() == "Old Tom"
+    assert (
+        familiar("config", "get", "default_mode", "--familiar", "old-tom").stdout
+        == "text_conversation_rp\n"
+    )
+
+
+@pytest.mark.parametrize("bad", ["_default", "../out", "a/b", ".", "Wisp", "", "x" * 65])
+def test_new_refuses_a_bad_id_and_makes_nothing(familiar, bare_home, bad):
+    before = sorted(bare_home.data.path.parent.rglob("*"))
+    result = familiar("new", bad)
+
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert sorted(bare_home.data.path.parent.rglob("*")) == before
+
+
+def test_choosing_among_several(familiar, bare_home):
+    familiar("new", "tom")
+    familiar("--familiar", "tom", "config", "set", "aliases", "Tommy, old boy")
+    assert "--familiar: tom, wisp" in familiar("config", "get", "aliases").stderr
+    assert "not a familiar" in familiar("--familiar", "_default", "config", "list").stderr
+
+    bare_home.add_secrets(FAMILIAR_ID="tom")
+    assert familiar("config", "get", "aliases").stdout == "Tommy, old boy\n"
+    assert familiar("--familiar", "wisp", "config", "get", "aliases").stdout == "Wispy\n"
+
+
+def test_where_the_data_and_the_secrets_lie(tmp_path, monkeypatch):
+    monkeypatch.chdir(here := tmp_path.resolve())
+    assert DataFolder.locate().env_file.parent == DataFolder.locate().path != here / "data"
+
+    (here / "data/familiars").mkdir(parents=True)
+    assert DataFolder.locate().env_file == here / "data/.env"
+
+    (here / "familiar_engine").mkdir()
+    assert DataFolder.locate().env_file == here / ".env"
+
+
+def test_set_changes_one_line_and_unset_takes_it_away(familiar, bare_home):
+    before = "\ufeff# mine\r\n[llm.main_prose]\r\ntemperature = 1  # lively\r\n"
+    bare_home.write("character.toml", before)
+    familiar("config", "set", "llm.main_prose.temperature", "0.25")
+    familiar("config", "set", "llm.main_prose.model", "ollama:llama3:8b")
+    assert familiar("config", "get", "llm.main_prose.model").stdout == "ollama:llama3:8b\n"
+
+    familiar("config", "unset", "llm.main_prose.model")
+    assert bare_home.read("character.toml") == before.replace("= 1", "= 0.25")
+
+
+def test_set_mends_a_bad_value(familiar, bare_home):
+    bare_home.write("character.toml", "llm.retries = 99\n")
+
+    assert familiar("config", "get", "aliases").exit_code == 1
+    assert familiar("config", "set", "llm.retries", "2").exit_code == 0
+
+
+def test_a_channels_mode_and_backdrop(familiar):
+    assert familiar("config", "get", "mode", "--channel", 5).stdout == "text_conversation_rp\n"
+    familiar("config", "set", "mode", "Full_RP", "--channel", 5)
+    familiar("config", "set", "backdrop", "- rain\n- wind", "--channel", 5)
+
+    assert familiar("config", "get", "mode", "--channel", 5).stdout == "full_rp\n"
+    assert familiar("config", "get", "backdrop", "--channel", 5).stdout == "- rain\n- wind\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["set", "llm.main_prose.temperature", "-1"], "a number from 0 to 2"),
+        (["set", "llm.main_prose.modle", "a/b"], "did you mean llm.main_prose.model?"),
+        (["get", "llm"], "is a table"),
+        (["set", "mode", "full_rp"], "add --channel"),
+        (["set", "mode", "loud", "--channel", 5], "one of full_rp"),
+        (["get", "mode", "--channel", "general"], "not a valid id"),
+    ],
+)
+def test_config_mistakes(familiar, bare_home, arguments, words):
+    before = bare_home.read("character.toml")
+    result = familiar("config", *arguments)
+
+    assert (result.exit_code != 0, result.stdout) == (True, "")
+    assert words in result.stderr
+    assert bare_home.read("character.toml") == before
+
+
+async def test_config_works_beside_a_running_familiar(familiar, engine):
+    familiar("config", "set", "llm.retries", "7")
+
+    await until(lambda: engine.settings.llm.retries == 7)
+
+
+async def test_doctor_passes_a_sound_running_familiar_without_spending(familiar, bot, llm):
+    result = await asyncio.to_thread(familiar, "doctor")
+
+    assert (result.exit_code, llm.requests) == (0, [])
+    for words in ("accepts the key", "history.db is sound", "Intent is on", "write in #tavern"):
+        assert words in result.stdout
+
+
+async def test_doctor_names_each_fault_and_its_cure(familiar, home, inn, discord):
+    discord.message_content_enabled = False
+    home.subscribe(inn.server.add_channel("notices", writable=False))
+    home.add_secrets(OPENROUTER_API_KEY="sk-or-v1-wrong-but-marked")
+    home.write("character.toml", "alias = 'x'\nllm.memory_writer.model = 'local:gone.gguf'")
+    result = await asyncio.to_thread(familiar, "doctor")
+
+    assert result.exit_code == 1
+    assert "marked" not in result.output
+    for words in (
+        "mean aliases?",
+        "refused the key",
+        "no model file",
+        "Intent is off",
+        "Send Messages in #notices",
+    ):
+        assert words in result.stdout
+
+
+def test_the_first_paint_waits_for_no_heavy_import():
+    program = "import sys, familiar_tui.cli, familiar_tui.app; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True
+    ).stdout.split()
+
+    assert "textual" in loaded
+    assert not {"litellm", "discord", "pydantic", "sqlite_utils", "aiohttp", "tomlkit"} & set(
+        loaded
+    )
