@@ -1,0 +1,1 @@
+"""Calls: listening to each speaker, taking turns, and speaking. It knows no platform."""
