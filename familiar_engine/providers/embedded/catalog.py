@@ -37,23 +37,28 @@ def is_file_name(name: str) -> bool:
     """Whether `name` is a path. `a/b/c.gguf` could be either, and is one if that file exists."""
     if name.startswith((".", "~", "/")) or "\\" in name or PureWindowsPath(name).drive:
         return True
-    return name.lower().endswith(".gguf") and (name.count("/") < 2 or _exists(Path(name)))
+    return name.lower().endswith(".gguf") and (name.count("/") < 2 or exists(Path(name)))
 
 
 def model_file(name: str) -> Path | None:
     """The model's GGUF file, if it is on disk and ready to load."""
     try:
-        path = _expanded(name) if is_file_name(name) else cached_path(name)
+        path = expanded(name) if is_file_name(name) else cached_path(name)
     except FamiliarError:
         return None
-    return path if _exists(path) else None
+    return path if exists(path) else None
 
 
 def missing_file(name: str) -> FamiliarError:
     return FamiliarError(
-        f"There is no model file at {_expanded(name)}. Give the path of a GGUF file, "
+        f"There is no model file at {expanded(name)}. Give the path of a GGUF file, "
         f"or a Hugging Face repository such as {OFFERS[0].name}."
     )
+
+
+def is_repository_name(name: str) -> bool:
+    match = _HUB_NAME.fullmatch(name)
+    return match is not None and not match["file"] and len(name) <= _LONGEST_HUB_NAME
 
 
 def split_hub_name(name: str) -> tuple[str, str | None]:
@@ -70,14 +75,18 @@ def split_hub_name(name: str) -> tuple[str, str | None]:
 def cached_path(name: str) -> Path:
     """Where a model from Hugging Face is kept. A file appears there only once it is whole."""
     _, file = split_hub_name(name)
+    return models_folder() / (name.replace("/", "--") + ("" if file else ".gguf"))
+
+
+def models_folder() -> Path:
     cache = os.environ.get("FAMILIAR_CACHE") or platformdirs.user_cache_dir("familiar", False)
-    return _expanded(cache) / "models" / (name.replace("/", "--") + ("" if file else ".gguf"))
+    return expanded(cache) / "models"
 
 
 # Unlike pathlib, os.path does not raise on an unknown ~user or an unreadable folder.
-def _expanded(path: str) -> Path:
+def expanded(path: str) -> Path:
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
-def _exists(path: Path) -> bool:
+def exists(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113

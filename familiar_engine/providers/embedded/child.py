@@ -81,12 +81,17 @@ class Child:
                 "Close other programs and try again."
             ) from error
         child = cls(process)
-        child._stdin.write(json.dumps(request).encode() + b"\n")
+        child.send(**request)
         return child
 
     @property
     def running(self) -> bool:
         return self._process.returncode is None
+
+    def send(self, **message: str | int) -> None:
+        """Never waits. If the child is gone, `receive` says so."""
+        if not self._stdin.is_closing():
+            self._stdin.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> dict[str, Any]:
         """The next message. A failure that the worker could explain is raised here."""

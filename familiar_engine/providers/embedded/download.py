@@ -8,6 +8,7 @@ from typing import Literal
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.providers.embedded import catalog
 from familiar_engine.providers.embedded.child import Child, ChildExitedError, inherited_environment
+from familiar_engine.providers.embedded.speech_catalog import SpeechModel
 
 _HUB_VARIABLES = ("HF_*", "XDG_CACHE_HOME", "*_PROXY", "SSL_CERT_*", "*_CA_BUNDLE")
 
@@ -37,23 +38,38 @@ async def download(name: str, on_progress: Callable[[Progress], None]) -> Path:
         raise catalog.missing_file(name)
 
     target = catalog.cached_path(name)
+    await _fetch("fetch", on_progress, name=name, target=str(target))
+    return target
+
+
+async def download_speech(model: SpeechModel, on_progress: Callable[[Progress], None]) -> Path:
+    """The model's `path`, with the same promises as `download`."""
+    if ready := model.path:
+        return ready
+    target = model.cache_folder()
+    await _fetch("fetch_speech", on_progress, name=model.name, kind=model.kind, target=str(target))
+    if ready := model.path:
+        return ready
+    raise FamiliarError(f"Part of {model.title} is missing. Delete {target} and download it again.")
+
+
+async def _fetch(worker: str, on_progress: Callable[[Progress], None], **request: str) -> None:
     environment = inherited_environment(*_HUB_VARIABLES) | {
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         # Only plain HTTP can resume into a file of ours.
         "HF_HUB_DISABLE_XET": "1",
     }
-    child = await Child.start("fetch", {"name": name, "target": str(target)}, environment)
+    child = await Child.start(worker, request, environment)
     try:
         while "stage" in (message := await child.receive()):
             on_progress(Progress(**message))
     except ChildExitedError as error:
         raise FamiliarError(
-            f"The download of {name} stopped unexpectedly ({error}). "
+            f"The download of {request['name']} stopped unexpectedly ({error}). "
             "Try again: it carries on where it stopped."
         ) from error
     finally:
         await child.stop()
     if "unreachable" in message:
         raise HubUnreachableError(message["unreachable"])
-    return target

@@ -1,10 +1,9 @@
 """Turns Llama safetensors into a quantised GGUF file, holding one tensor in memory at a time."""
 
-import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import gguf
@@ -12,30 +11,19 @@ import numpy as np
 from gguf import GGMLQuantizationType as Format
 from numpy.typing import NDArray
 
-from familiar_engine.providers.embedded.workers.llama import Llama, UnconvertibleError
+from familiar_engine.providers.embedded.workers.llama import Llama
+from familiar_engine.providers.embedded.workers.safetensors import (
+    Tensor,
+    UnconvertibleError,
+    list_tensors,
+    widen,
+)
 
 # Four bits a weight ruin a small model, and a large one needs them to be fast enough on a CPU.
 _LARGE_MODEL_WEIGHTS = 1_000_000_000
-_STORED_AS = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}
 _BLOCK_WEIGHTS = 32
 _ROWS_AT_ONCE = 256
 _VOCABULARY_TENSORS = ("token_embd.weight", "output.weight")
-
-
-@dataclass(frozen=True)
-class _Tensor:
-    name: str
-    shape: tuple[int, ...]
-    dtype: str
-    path: Path
-    offset: int
-    size: int
-
-    def read(self) -> NDArray[np.generic]:
-        values = np.fromfile(
-            self.path, _STORED_AS[self.dtype], math.prod(self.shape), offset=self.offset
-        )
-        return values.reshape(-1, self.shape[-1])
 
 
 def convert(
@@ -68,29 +56,19 @@ def convert(
             on_read(done)
 
 
-def _list_tensors(path: Path, model: Llama) -> Iterator[_Tensor]:
-    file_size = path.stat().st_size
-    with path.open("rb") as file:
-        header_size = int.from_bytes(file.read(8), "little")
-        if header_size > file_size:
-            raise ValueError("the header is longer than the file")
-        header = json.loads(file.read(header_size))
-
+def _list_tensors(path: Path, model: Llama) -> Iterator[Tensor]:
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, model.layers)
-    for key, entry in header.items():
+    for tensor in list_tensors(path):
         # llama.cpp works out the rotary frequencies for itself.
-        if key == "__metadata__" or key.endswith(".rotary_emb.inv_freq"):
+        if tensor.name.endswith(".rotary_emb.inv_freq"):
             continue
-        name = names.get_name(key, try_suffixes=(".weight",))
-        if name is None or entry["dtype"] not in _STORED_AS:
-            raise UnconvertibleError(f"it has an unfamiliar tensor, {key} ({entry['dtype']})")
-        start, end = (8 + header_size + offset for offset in entry["data_offsets"])
-        if end > file_size:
-            raise ValueError("a tensor lies beyond the end of the file")
-        yield _Tensor(name, tuple(entry["shape"]), entry["dtype"], path, start, end - start)
+        name = names.get_name(tensor.name, try_suffixes=(".weight",))
+        if name is None:
+            raise UnconvertibleError(f"it has an unfamiliar tensor, {tensor.name}")
+        yield replace(tensor, name=name)
 
 
-def _choose_format(tensor: _Tensor, large: bool) -> Format:
+def _choose_format(tensor: Tensor, large: bool) -> Format:
     if len(tensor.shape) == 1:
         return Format.F32
     if tensor.shape[-1] % _BLOCK_WEIGHTS:
@@ -99,7 +77,7 @@ def _choose_format(tensor: _Tensor, large: bool) -> Format:
     return Format.Q4_0 if large and tensor.name not in _VOCABULARY_TENSORS else Format.Q8_0
 
 
-def _quantise(tensor: _Tensor, format_: Format, model: Llama) -> NDArray[np.generic]:
+def _quantise(tensor: Tensor, format_: Format, model: Llama) -> NDArray[np.generic]:
     rows = tensor.read()
     if tensor.name.endswith(("attn_q.weight", "attn_k.weight")):
         # Transformers rotates a head's first half against its second; llama.cpp, adjacent pairs.
@@ -107,14 +85,7 @@ def _quantise(tensor: _Tensor, format_: Format, model: Llama) -> NDArray[np.gene
         rows = halves.swapaxes(1, 2).reshape(rows.shape)
     return np.concatenate(
         [
-            gguf.quantize(_widen(rows[start : start + _ROWS_AT_ONCE], tensor.dtype), format_)
+            gguf.quantize(widen(rows[start : start + _ROWS_AT_ONCE], tensor.dtype), format_)
             for start in range(0, len(rows), _ROWS_AT_ONCE)
         ]
     )
-
-
-def _widen(rows: NDArray[np.generic], dtype: str) -> NDArray[np.float32]:
-    if dtype == "BF16":
-        # NumPy has no such type, but it is the upper half of a float32.
-        return (rows.astype(np.uint32) << 16).view(np.float32)
-    return rows.astype(np.float32)

@@ -8,11 +8,9 @@ from typing import Any, Self
 
 import gguf
 
+from familiar_engine.providers.embedded.workers.safetensors import UnconvertibleError
+
 Json = dict[str, Any]
-
-
-class UnconvertibleError(Exception):
-    """Says why, in a clause: "it has no chat template"."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from familiar_engine.domain.errors import FamiliarError
 
@@ -20,9 +20,11 @@ class Parent:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.request: dict[str, str] = json.loads(self._input.readline())
-        threading.Thread(target=self._exit_when_closed, daemon=True).start()
+        # Called from another thread, with each message after the request.
+        self.on_message: Callable[[dict[str, Any]], None] = lambda message: None
+        threading.Thread(target=self._listen_until_closed, daemon=True).start()
 
-    def send(self, **message: str | int) -> None:
+    def send(self, **message: str | float) -> None:
         self._output.write(json.dumps(message).encode() + b"\n")
         self._output.flush()
 
@@ -30,9 +32,10 @@ class Parent:
         while True:
             threading.Event().wait()
 
-    def _exit_when_closed(self) -> None:
+    def _listen_until_closed(self) -> None:
         try:
-            self._input.read()
+            for line in self._input:
+                self.on_message(json.loads(line))
         finally:
             os._exit(0)
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.providers.embedded.workers.hub import Repository
-from familiar_engine.providers.embedded.workers.llama import Llama, UnconvertibleError
+from familiar_engine.providers.embedded.workers.llama import Llama
+from familiar_engine.providers.embedded.workers.safetensors import UnconvertibleError
 
 # Best first for a CPU: about four bits a weight, then larger, then unquantised.
 _QUANTISATIONS = (
