@@ -10,6 +10,8 @@ from .people import Role, User
 from .server_channels import ServerChannel, Thread
 from .servers import Server
 from .standin import DiscordStandIn
+from .voice.channel import VoiceChannel
+from .voice.seat import Seat
 
 __all__ = [
     "Answer",
@@ -20,10 +22,12 @@ __all__ = [
     "Modal",
     "NotPossibleError",
     "Role",
+    "Seat",
     "Server",
     "ServerChannel",
     "StillWaitingError",
     "Thread",
     "User",
+    "VoiceChannel",
     "point_discord_py_at",
 ]

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from .account_routes import AccountRoutes
 from .channel_routes import RESPONSE_HEADERS, ChannelRoutes
-from .client import API_PATH, CDN_PATH, GATEWAY_PATH
+from .client import API_PATH, AUTHORITY_PATH, CDN_PATH, GATEWAY_PATH
 from .errors import ApiError, Refusal
 from .interaction_routes import InteractionRoutes
 from .messages import MAX_FILE_BYTES
@@ -56,4 +56,6 @@ def build_app(discord):
     attachment = r"/attachments/{channel:\d+}/{message:\d+}/{name}"
     app.router.add_get(CDN_PATH + attachment, get_attachment)
     app.router.add_get(GATEWAY_PATH, discord.gateway.serve)
+    app.router.add_get(AUTHORITY_PATH, discord.voice.serve_authority)
+    app.router.add_get("/", discord.voice.serve)
     return app

@@ -21,7 +21,7 @@ class Connection:
         self._pongs_due = deque()
 
     def send(self, frame):
-        self._outbox.put_nowait(json.dumps(frame))
+        self._outbox.put_nowait(frame if isinstance(frame, bytes) else json.dumps(frame))
 
     def close(self, code=NORMAL_CLOSURE):
         """Hangs up once everything sent so far has been written."""
@@ -57,13 +57,20 @@ class Connection:
     async def _write(self):
         with suppress(ConnectionError):
             while (item := await self._outbox.get()) is not None:
-                await (self.socket.ping() if item is WSMsgType.PING else self.socket.send_str(item))
+                if item is WSMsgType.PING:
+                    await self.socket.ping()
+                elif isinstance(item, bytes):
+                    await self.socket.send_bytes(item)
+                else:
+                    await self.socket.send_str(item)
 
     async def _read(self, on_frame):
         while not self.closing:
             message = await self.socket.receive()
             if message.type is WSMsgType.TEXT:
                 on_frame(self, message.json())
+            elif message.type is WSMsgType.BINARY:
+                on_frame(self, message.data)
             elif message.type is WSMsgType.PONG:
                 self._pongs_due.popleft().set()
             else:

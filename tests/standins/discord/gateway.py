@@ -56,10 +56,9 @@ class Gateway:
         self._connections = set()
         self._sessions = {}
         self.heartbeat_interval_ms = 41_250
-        # What a logged-in client may send. A voice server takes over op 4 here.
+        # What a logged-in client may send. The voice server adds op 4.
         self.handlers = {
             Op.PRESENCE_UPDATE: lambda session, data: discord.presences.append(data),
-            Op.VOICE_STATE_UPDATE: lambda session, data: None,
         }
 
     @property
@@ -101,6 +100,7 @@ class Gateway:
             session = self._session_on(connection)
             if session and connection.client_close_code in (Close.NORMAL, Close.GOING_AWAY):
                 del self._sessions[session.id]
+                self._discord.voice.end_session(session)
         return connection.socket
 
     def _session_on(self, connection):

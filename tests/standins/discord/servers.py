@@ -5,6 +5,7 @@ from discord import ChannelType, Permissions
 from .people import Member, Role
 from .server_channels import ServerChannel, Thread
 from .snowflakes import timestamp_of
+from .voice.channel import VoiceChannel
 
 EVERYDAY_PERMISSIONS = (
     "view_channel",
@@ -48,6 +49,10 @@ class Server:
     def channels(self):
         return [channel for channel in self.discord.channels.values() if channel.server is self]
 
+    @property
+    def voice_channels(self):
+        return [channel for channel in self.channels if isinstance(channel, VoiceChannel)]
+
     def add_role(self, name, *, mentionable=False, **permissions):
         """Permissions are spelled as in discord.py."""
         role = Role(
@@ -72,6 +77,12 @@ class Server:
     def add_forum(self, name, *, visible=True, writable=True):
         return self._add_channel(name, ChannelType.forum, visible, writable)
 
+    def add_voice_channel(self, name, *, dave=True, user_limit=0):
+        """Without `dave`, its calls have no end-to-end encryption."""
+        channel = VoiceChannel(self, name, dave=dave, user_limit=user_limit)
+        self.announce("CHANNEL_CREATE", channel.payload())
+        return channel
+
     def member(self, user):
         """Anyone who turns up is a plain member until the test says otherwise."""
         return self.members.setdefault(user.id, Member(user, []))
@@ -90,6 +101,8 @@ class Server:
 
     def payload(self):
         threads = [each for each in self.channels if isinstance(each, Thread)]
+        states = [state for hall in self.voice_channels for state in hall.voice_states()]
+        listed = {self.discord.bot.id, *(int(state["user_id"]) for state in states)}
         return self.partial_payload() | {
             "owner_id": str(self.owner.id),
             "joined_at": timestamp_of(self.id),
@@ -97,8 +110,11 @@ class Server:
             "member_count": len(self.members),
             "roles": [role.payload() for role in self.roles.values()],
             # Without the Presence intent, Discord lists only the bot and people in calls.
-            "members": [self.member(self.discord.bot).payload()],
-            "voice_states": [],
+            "members": [self.members[user_id].payload() for user_id in sorted(listed)],
+            "voice_states": [
+                {key: state[key] for key in state.keys() - {"member", "guild_id"}}
+                for state in states
+            ],
             # Hidden channels are listed too; only their overwrites say that they are hidden.
             "channels": [each.payload() for each in self.channels if each not in threads],
             "threads": [

@@ -16,6 +16,7 @@ from .gateway import Close, Gateway
 from .people import User
 from .servers import Server
 from .snowflakes import snowflakes
+from .voice.server import VoiceServer
 
 FIRST_ID_AT = datetime(2025, 6, 1, 12, tzinfo=UTC)
 
@@ -68,6 +69,7 @@ class DiscordStandIn:
         self.refusals = []
         self.faults = []
         self.gateway = Gateway(self)
+        self.voice = VoiceServer(self)
 
     async def __aenter__(self):
         async with AsyncExitStack() as cleanup:
@@ -76,6 +78,8 @@ class DiscordStandIn:
             cleanup.push_async_callback(runner.cleanup)
             await web.TCPSite(runner, "127.0.0.1", 0).start()
             self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+            await self.voice.start(runner)
+            cleanup.push_async_callback(self.voice.stop)
             cleanup.enter_context(point_discord_py_at(self.url))
             cleanup.push_async_callback(self.drop_connections, Close.GOING_AWAY)
             self._cleanup = cleanup.pop_all()

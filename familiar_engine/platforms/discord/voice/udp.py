@@ -1,0 +1,67 @@
+"""The socket that audio travels on."""
+
+import asyncio
+import socket
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+
+from familiar_engine.platforms.discord.voice.endings import LineLostError
+
+_DISCOVERY = struct.Struct(">HHI64sH")
+_ASK, _ANSWER = 1, 2
+_DISCOVERY_TRIES = 8
+_DISCOVERY_WAIT_S = 1.0
+_LARGEST_DATAGRAM = 4096
+_RECEIVE_BUFFER_BYTES = 1 << 20
+_DATAGRAMS_PER_TURN = 64
+
+
+class Udp:
+    def __init__(self) -> None:
+        self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+        self._socket.setblocking(False)
+        # Room for everyone's audio while the event loop is held up.
+        with suppress(OSError):
+            self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
+
+    async def connect(self, host: str, port: int, ssrc: int) -> tuple[str, int]:
+        """Returns our address as the server sees it."""
+        await asyncio.get_running_loop().sock_connect(self._socket, (host, port))
+        for _ in range(_DISCOVERY_TRIES):
+            self.send(_DISCOVERY.pack(_ASK, _DISCOVERY.size - 4, ssrc, b"", 0))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_DISCOVERY_WAIT_S):
+                    return await self._discovered()
+        raise LineLostError("no audio reaches the voice server; a firewall may be blocking UDP")
+
+    def send(self, datagram: bytes) -> bool:
+        """Safe on any thread. A full buffer or a network blip is one more lost packet."""
+        try:
+            self._socket.send(datagram)
+        except OSError:
+            return False
+        return True
+
+    async def listen(self, on_datagram: Callable[[bytes], None]) -> None:
+        # A datagram transport reads one packet per turn of the loop, and would fall behind.
+        while True:
+            for _ in range(_DATAGRAMS_PER_TURN):
+                on_datagram(await self._receive())
+            await asyncio.sleep(0)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def _discovered(self) -> tuple[str, int]:
+        while True:
+            reply = await self._receive()
+            if len(reply) == _DISCOVERY.size and int.from_bytes(reply[:2]) == _ANSWER:
+                *_, address, port = _DISCOVERY.unpack(reply)
+                return address.partition(b"\0")[0].decode(), port
+
+    async def _receive(self) -> bytes:
+        while True:
+            # This is how the system reports that an earlier send bounced.
+            with suppress(ConnectionError):
+                return await asyncio.get_running_loop().sock_recv(self._socket, _LARGEST_DATAGRAM)
