@@ -130,6 +130,8 @@ class Speakable:
             is_emphasis = before.isalnum() and sentence_goes_on
         elif before.isalnum() or before in (",", ";", ":", "—"):
             is_emphasis = True
+        elif self._said.endswith(('"', "“")):
+            is_emphasis = sentence_goes_on or after in '"”'
         else:
-            is_emphasis = word[0].isupper() and sentence_goes_on
+            is_emphasis = word.endswith("?") or (word[0].isupper() and sentence_goes_on)
         return word if is_emphasis else " "

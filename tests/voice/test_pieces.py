@@ -1,11 +1,9 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from familiar_engine.voice.pieces import Pieces
 from familiar_engine.voice.speakable import Speakable
-
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
 
 
 def pieces_of(chunks, **options):
@@ -69,6 +67,7 @@ def test_a_run_on_is_cut(run_on):
         ("*She smiles. Then, she bows.* Hello. _wipes the bar_ Ale?", "Hello. Ale?"),
         ("*gives a **big** grin* Hi. *grins **widely*** Bye.", "Hi. Bye."),
         ("**Do *not* go** or **do *not***.", "Do not go or do not."),
+        ('*Really?* He said "*no*". "Go." *nod*', 'Really? He said "no". "Go."'),
         ("*waves*, hello", "hello"),
         ("你好*微笑*朋友", "你好 朋友"),
         ("*Never closed. Still said.", "Never closed. Still said."),
@@ -105,7 +104,6 @@ FRAGMENTS = [*"*_`[]()<>:.,!—。 \n\t😀", "**", "```", "<think>", "</think>"
 FRAGMENTS += ["1. ", "word", " Two words ", "[laughs]", "Dr"]
 
 
-@seeded
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=40).map("".join), st.data(), st.booleans())
 def test_pieces_are_clean_and_the_same_however_the_reply_is_chunked(text, data, keep):
     cuts = sorted(data.draw(st.lists(st.integers(0, len(text)))))
@@ -121,7 +119,6 @@ WORDS = ["Aria", "I", "it's", "Dr.", "3.5", "1,000", "12:30", "well-off", "café
 ENDS = [" ", " ", " ", ", ", ". ", "? ", "; ", "... ", "— ", "!\n\n"]
 
 
-@seeded
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(ENDS)), max_size=80))
 def test_plain_prose_loses_no_word(words):
     prose = "".join(word + end for word, end in words)
