@@ -97,6 +97,7 @@ class Connection:
                     self._read(socket, udp),
                     self._gateway.write(socket),
                     self._gateway.beat(),
+                    self.presence.stay_registered(),
                     self._carry_audio(udp, clock, on_established),
                 )
             finally:

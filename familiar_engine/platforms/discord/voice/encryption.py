@@ -51,9 +51,10 @@ class Encryption:
         with self._lock:
             return self._session.epoch if self._version and self._session.ready else None
 
-    def members(self) -> list[int]:
+    def others(self) -> list[int]:
         with self._lock:
-            return [int(user_id) for user_id in self._session.get_user_ids()]
+            members = map(int, self._session.get_user_ids())
+            return [user_id for user_id in members if user_id != self._session.user_id]
 
     def encrypt(self, frame: bytes) -> bytes | None:
         """None while there is no group to encrypt for."""

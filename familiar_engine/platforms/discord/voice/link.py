@@ -23,7 +23,7 @@ from familiar_engine.platforms.discord.voice.tally import Tally
 
 log = logging.getLogger(__name__)
 
-REJOIN_WAITS_S = (0, 1, 2, 4, 8, 15, 30, 30)
+REJOIN_WAITS_S = (0, 1, 2, 4, 8, 16, 30, 30)
 # Someone is waiting for the first join, and would rather hear that it failed.
 _FIRST_JOIN_WAITS_S = (0,)
 # A connection that lasted this long earns the next failure a fresh set of tries.

@@ -13,6 +13,7 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.platforms.discord.voice.endings import REMOVED, ServerMovedError
 
 _LEAVING_S = 2.0
+_REGISTRATION_CHECK_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,7 @@ class Presence(discord.VoiceProtocol):
         self._session_id: str | None = None
         self._server: tuple[str, str] | None = None
         self._farewell = ""
+        self._leaving = False
         self._gone = False
         self._changed = asyncio.Event()
 
@@ -49,7 +51,7 @@ class Presence(discord.VoiceProtocol):
     async def on_voice_state_update(self, data: Any) -> None:
         if data["channel_id"] is None:
             # Before we are seated, this is the echo of an earlier departure.
-            if self._session_id:
+            if self._session_id or self._leaving:
                 self._gone, self._farewell = True, self._farewell or REMOVED
         elif int(data["channel_id"]) != self.channel.id:
             self._farewell = "The bot was moved to another voice channel, so it left the call."
@@ -76,6 +78,13 @@ class Presence(discord.VoiceProtocol):
             await self._next_change()
         raise ServerMovedError("Discord moved the call to another server")
 
+    async def stay_registered(self) -> NoReturn:
+        """discord.py forgets its voice clients whenever the main gateway logs in afresh."""
+        while True:
+            await asyncio.sleep(_REGISTRATION_CHECK_S)
+            if not self._gone and self not in self.client.voice_clients:
+                await self.channel.connect(cls=lambda *_: self)
+
     async def leave(self) -> None:
         try:
             # The main gateway may be down, and then nobody can be told.
@@ -90,9 +99,10 @@ class Presence(discord.VoiceProtocol):
     async def _ask_to_leave(self) -> None:
         if self._gone:
             return
+        self._leaving = True
         await self.channel.guild.change_voice_state(channel=None)
         # Joining again before Discord confirms could hand the new presence our old ticket.
-        while self._session_id and not self._gone:
+        while not self._gone:
             await self._next_change()
 
     def _current_ticket(self) -> Ticket | None:

@@ -89,7 +89,7 @@ class Receiver:
     def _trace(self, packet: rtp.Packet) -> None:
         """Audio can come before its speaker is announced, but only their key opens it."""
         if is_encrypted(packet.payload):
-            for user_id in filter(self._wanted, self._encryption.members()):
+            for user_id in filter(self._wanted, self._encryption.others()):
                 if frame := self._encryption.decrypt(user_id, packet.payload):
                     self.introduce(packet.ssrc, user_id)
                     if not (stream := self._stream(packet.ssrc)).has_passed(packet.sequence):

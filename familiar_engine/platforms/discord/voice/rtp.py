@@ -3,13 +3,8 @@
 import struct
 from dataclasses import dataclass
 
-from nacl.bindings import (
-    crypto_aead_xchacha20poly1305_ietf_decrypt as _decrypt,
-)
-from nacl.bindings import (
-    crypto_aead_xchacha20poly1305_ietf_encrypt as _encrypt,
-)
 from nacl.exceptions import CryptoError
+from nacl.secret import Aead
 
 MODE = "aead_xchacha20_poly1305_rtpsize"
 FRAME_TICKS = 960
@@ -47,7 +42,7 @@ def unseal(datagram: bytes, key: bytes) -> Packet | None:
         return None
     nonce = datagram[-_COUNTER_BYTES:] + _NONCE_FILL
     try:
-        body = _decrypt(datagram[clear:-_COUNTER_BYTES], datagram[:clear], nonce, key)
+        body = Aead(key).decrypt(datagram[clear:-_COUNTER_BYTES], datagram[:clear], nonce)
     except CryptoError:
         return None
     # The extension's length is in the clear, but its body is encrypted with the payload.
@@ -62,4 +57,5 @@ def seal(packet: Packet, key: bytes, counter: int) -> bytes:
         _VERSION_2, _OPUS, packet.sequence % 2**16, packet.timestamp % 2**32, packet.ssrc
     )
     suffix = (counter % 2**32).to_bytes(_COUNTER_BYTES)
-    return header + _encrypt(packet.payload, header, suffix + _NONCE_FILL, key) + suffix
+    sealed = Aead(key).encrypt(packet.payload, header, suffix + _NONCE_FILL)
+    return header + sealed.ciphertext + suffix

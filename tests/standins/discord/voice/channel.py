@@ -7,7 +7,7 @@ from ..server_channels import ServerChannel
 from .group import Group
 from .seat import Seat
 
-DISCONNECTED, RATE_LIMITED, CALL_ENDED = 4014, 4021, 4022
+DISCONNECTED, CALL_ENDED = 4014, 4022
 
 
 class VoiceChannel(ServerChannel):
@@ -32,7 +32,7 @@ class VoiceChannel(ServerChannel):
 
     @property
     def bot_speaking(self):
-        return bool(self.line and self.line.speaking)
+        return self.line is not None and self.line.speaking_flags[-1:] == [True]
 
     async def join(self, user):
         """Returns once the newcomer can talk with everyone there."""
@@ -70,7 +70,7 @@ class VoiceChannel(ServerChannel):
 
     async def wait_for_bot(self):
         await self.discord.until(
-            lambda: self.line and self.line.speaking is not None and self._group_is_whole(),
+            lambda: self.line and self.line.speaking_flags and self._group_is_whole(),
             f"the bot to join {self}",
         )
         await self.settled()
@@ -78,7 +78,7 @@ class VoiceChannel(ServerChannel):
     async def close_voice(self, code):
         """The codes that mean "you are out" also take the bot out of the channel."""
         line = self.hang_up(code)
-        if code in (DISCONNECTED, RATE_LIMITED, CALL_ENDED):
+        if code in (DISCONNECTED, CALL_ENDED):
             self.unseat_bot()
         if line:
             await line.connection.ended.wait()

@@ -22,7 +22,7 @@ class Line:
         self.ssrc = ssrc
         self.address = None
         self.key = None
-        self.speaking = None  # None until the bot has announced its SSRC.
+        self.speaking_flags = []  # Empty until the bot has announced its SSRC.
         self._udp = udp
         self._introduced = set()
         self._sequence = count(1)
@@ -43,7 +43,7 @@ class Line:
         if op == SELECT_PROTOCOL:
             self._describe_session(data["data"])
         elif op == SPEAKING and data["ssrc"] == self.ssrc:
-            self.speaking = bool(data["speaking"])
+            self.speaking_flags.append(bool(data["speaking"]))
         elif op == KEY_PACKAGE:
             group.enrol(self, data)
         elif op == OFFER:
@@ -125,7 +125,7 @@ class Line:
             self.hall.silence_frames += 1
         elif self.hall.dave and not payload.endswith(b"\xfa\xfa"):
             return "no end-to-end encryption"
-        elif self.speaking is None:
+        elif not self.speaking_flags:
             return "audio before Speaking"
         elif not self.hall.permissions_of(self.hall.discord.bot).speak:
             return "no Speak permission"

@@ -54,6 +54,7 @@ class Seat:
         """Says 48 kHz mono audio. `loss`, `reorder` and `padding` are chances per packet.
 
         Without `announce`, the bot is not told whose audio this is until `announce()` is called.
+        Without `encrypt`, the frames have no end-to-end encryption, and the bot should drop them.
         """
         if self not in self.hall.seats:
             raise NotPossibleError(f"{self.user.name} is not in {self.hall}")
