@@ -4,20 +4,27 @@ import asyncio
 import logging
 import traceback
 from contextlib import aclosing
+from xml.etree import ElementTree
 
 import pytest
 
 from familiar_engine.config.layers import read_settings
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, WordMark
+from familiar_engine.providers.speech.azure import AzureVoice
 from familiar_engine.providers.speech.cartesia import CartesiaVoice
+from familiar_engine.providers.speech.gemini import GeminiVoice
 from familiar_engine.providers.speech.hosted_voice import STALL_S, Piece
 from tests.standins import tones
+from tests.standins.azure import AzureStandIn
 from tests.standins.cartesia import CartesiaStandIn
+from tests.standins.gemini import GeminiStandIn
 from tests.waiting import until
 
 PROVIDERS = {
+    "azure": (AzureVoice, AzureStandIn),
     "cartesia": (CartesiaVoice, CartesiaStandIn),
+    "gemini": (GeminiVoice, GeminiStandIn),
 }
 
 
@@ -190,6 +197,113 @@ async def test_cartesia_is_told_of_a_cancellation_and_its_late_chunks_are_droppe
     assert await speaking == "hello wisp"
     assert service.cancelled == [service.requests[0]["context_id"]]
     assert service.connections == 1
+
+
+@only("azure")
+async def test_azure_connects_again_after_a_stop(voice, service):
+    service.hold = asyncio.Event()
+    async with aclosing(voice.speak("one two three")) as speech:
+        await first_audio(speech)
+    await until(lambda: service.connections == 2 and len(service.sockets) == 1)
+    assert await hear(voice, "hello") == "hello"
+
+
+@only("azure")
+async def test_azure_connects_ahead_and_keeps_its_socket(voice, service):
+    await voice.warm_up()
+    await until(lambda: service.connections)
+    await hear(voice, "one")
+    # The SDK starts afresh if a piece comes before its handshake has ended.
+    connections = service.connections
+    assert await hear(voice, "two") == "two"
+    assert service.connections == connections
+
+
+@only("azure")
+async def test_text_stays_text_in_ssml(make_voice, service):
+    name = """x"><audio src='y'/>Neural"""
+    text = '</voice><break time="9s"/> R&D &amp; ]]> <!-- café 🐉 \x00\x1b\ud800 gold'
+    audio, marks = await record(make_voice(azure_voice=name), text)
+    (element,) = ElementTree.fromstring(service.requests[0])
+    assert (element.get("name"), len(element)) == (name, 0)
+    assert element.text == text.replace("\x00\x1b\ud800", "   ")
+    assert tones.decode(audio, SPEAKING_RATE)[-1] == text[marks[-1].offset :] == "gold"
+
+
+@only("azure")
+async def test_azure_needs_a_region_or_an_endpoint(make_voice, monkeypatch):
+    monkeypatch.delenv("AZURE_SPEECH_REGION", raising=False)
+    with pytest.raises(SpeechError, match="AZURE_SPEECH_REGION") as raised:
+        await make_voice({"AZURE_SPEECH_ENDPOINT": ""}).warm_up()
+    assert not raised.value.passing
+
+
+DIRECTION = {
+    "gemini_audio_profile": "a keeper",
+    "gemini_scene": "an inn",
+    "gemini_context": "closing time",
+    "gemini_style": "dry",
+    "gemini_pace": "slow",
+    "gemini_accent": "Irish",
+}
+NOTES = (
+    "Audio Profile: a keeper\nScene: an inn\nContext: closing time\n"
+    "Director's Notes: Style: dry; Pace: slow; Accent: Irish"
+)
+TAGGED = "[whispers] Hello [laughs] wisp [short pause] please"
+
+
+@only("gemini")
+@pytest.mark.parametrize(
+    ("model", "part"),
+    [
+        (
+            "gemini-3.1-flash-tts-preview",
+            {"text": f"{NOTES}\n\nSpeak only this transcript:\n{TAGGED}"},
+        ),
+        (
+            "gemini-3.8-flash-lite-tts",
+            {
+                "text": "Hello <laugh> wisp <short pause> please",
+                "speechMetadata": {"style": f"{NOTES}\nwhispers"},
+            },
+        ),
+    ],
+)
+async def test_each_gemini_is_directed_in_its_own_form(make_voice, service, model, part):
+    audio, marks = await record(make_voice(gemini_model=model, **DIRECTION), TAGGED)
+    assert service.requests[0]["contents"] == [{"role": "user", "parts": [part]}]
+    assert "Kore" in str(service.requests[0]["generationConfig"]["speechConfig"])
+    assert tones.decode(audio, SPEAKING_RATE) == ["hello", "wisp", "please"]
+    assert [TAGGED[mark.offset] for mark in marks] == ["H", "w", "p"]
+
+
+@only("gemini")
+@pytest.mark.parametrize("model", ["gemini-2.5-flash-preview-tts", "gemini-3.8-flash-tts"])
+async def test_an_undirected_gemini_gets_only_the_text(make_voice, service, model):
+    key = service.environment["GEMINI_API_KEY"]
+    voice = make_voice({"GEMINI_API_KEY": "", "GOOGLE_API_KEY": key}, gemini_model=model)
+    await voice.warm_up()
+    assert service.connections == 1
+    await hear(voice, "Hello.")
+    assert service.requests[0]["contents"][0]["parts"] == [{"text": "Hello."}]
+    assert service.connections == 1
+
+
+@only("gemini")
+@pytest.mark.parametrize(("how", "cause"), [("blocked", "would not say"), ("mute", "no audio")])
+async def test_a_gemini_reply_without_speech_is_a_failure(voice, service, how, cause):
+    service.fail_next(how)
+    with pytest.raises(SpeechError, match=cause):
+        await hear(voice, "hello")
+
+
+@only("gemini")
+async def test_closing_a_piece_ends_geminis_stream(voice, service):
+    service.hold = asyncio.Event()
+    async with aclosing(voice.speak("one two three")) as speech:
+        await first_audio(speech)
+    await until(lambda: not service.streaming)
 
 
 def test_a_piece_keeps_samples_whole_and_skips_words_that_the_text_lacks():

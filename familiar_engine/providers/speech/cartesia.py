@@ -8,14 +8,13 @@ from typing import cast
 
 from cartesia import AsyncCartesia
 from cartesia.lib._tts import AsyncTTSResourceConnection, AsyncTTSResourceConnectionManager
-from cartesia.types import WebsocketResponse
+from cartesia.types import GenerationRequestParam, WebsocketResponse
 from cartesia.types.websocket_connection_options import WebsocketConnectionOptions
 from websockets.exceptions import ConnectionClosed
 
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import TtsSettings
 from familiar_engine.domain.ports import Clock
-from familiar_engine.domain.speech import SPEAKING_RATE
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece
 from familiar_engine.providers.speech.service import Service, socket_options
@@ -112,22 +111,17 @@ class CartesiaVoice(HostedVoice):
             del socket.inboxes[context_id]
 
     async def _request(self, socket: _Socket, context_id: str, text: str) -> None:
-        await socket.connection.send(
-            {
-                "context_id": context_id,
-                "model_id": self._settings.cartesia_model,
-                "voice": {"id": self._settings.cartesia_voice_id},
-                "transcript": text,
-                "continue": False,
-                "output_format": {
-                    "container": "raw",
-                    "encoding": "pcm_s16le",
-                    "sample_rate": SPEAKING_RATE,
-                },
-                "add_timestamps": True,
-                "max_buffer_delay_ms": 0,
-            }
-        )
+        request: GenerationRequestParam = {
+            "context_id": context_id,
+            "model_id": self._settings.cartesia_model,
+            "voice": self._settings.cartesia_voice_id,
+            "transcript": text,
+            "continue": False,
+            "output_format": {"container": "raw", "encoding": "pcm_s16le", "sample_rate": 48_000},
+            "add_timestamps": True,
+            "max_buffer_delay_ms": 0,
+        }
+        await socket.connection.send(request)
 
     def _let_go(self) -> None:
         if self._socket:

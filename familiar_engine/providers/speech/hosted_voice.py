@@ -3,7 +3,7 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import ClassVar
 
 from familiar_engine.config.secrets import Secrets
@@ -56,13 +56,10 @@ class HostedVoice(ABC):
         self._clock = clock
         self._tasks = Tasks()
         self._connecting = asyncio.Lock()
+        self._closing = False
 
     async def warm_up(self) -> None:
-        try:
-            async with self._clock.timeout(CONNECT_S), self._connecting:
-                await self._connect()
-        except Exception as error:
-            raise self._explain(error) from None
+        await self._reach(self._warm)
 
     async def speak(self, text: str) -> AsyncGenerator[bytes | WordMark, None]:
         # Services refuse a text with nothing to pronounce.
@@ -78,13 +75,27 @@ class HostedVoice(ABC):
             await asyncio.wait([making])
 
     async def close(self) -> None:
-        await self._tasks.cancel()
-        await self._disconnect()
+        self._closing = True
+        try:
+            await self._tasks.cancel()
+            await self._disconnect()
+        finally:
+            self._closing = False
+
+    async def _reach(self, step: Callable[[], Awaitable[None]]) -> None:
+        try:
+            async with self._clock.timeout(CONNECT_S), self._connecting:
+                await step()
+        except Exception as error:
+            raise self._explain(error) from None
+
+    async def _warm(self) -> None:
+        await self._connect()
 
     async def _make(self, piece: Piece) -> None:
         outcome: SpeechError | None = SpeechError(f"{self.service.name}'s voice was closed")
         try:
-            await self.warm_up()
+            await self._reach(self._connect)
             await self._synthesize(piece)
             outcome = None
         except Exception as error:

@@ -32,7 +32,7 @@ class Service:
     def key(self, secrets: Secrets) -> str:
         key = secrets.get(*self.key_names)
         if not key:
-            raise SpeechError(f"{self.name} has no key; set {self.key_names[0]}")
+            raise SpeechError(f"{self.name} has no key; set {' or '.join(self.key_names)}")
         if not (key.isascii() and key.isprintable()):
             raise self.refusal(401)
         return key
