@@ -3,7 +3,6 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
 
 from familiar_engine.platforms.discord.voice import rtp
 from familiar_engine.platforms.discord.voice.encryption import Encryption, is_encrypted
@@ -80,11 +79,11 @@ class Receiver:
         elif packet.payload in (b"", SILENCE):
             stream.add(packet)
         elif (frame := self._encryption.decrypt(user_id, packet.payload)) is None:
-            stream.add(replace(packet, payload=b""))
+            stream.add(packet.carrying(b""))
             self._failed(Drop.UNDECRYPTABLE)
         else:
             self._failures = 0
-            stream.add(replace(packet, payload=frame))
+            stream.add(packet.carrying(frame))
 
     def _trace(self, packet: rtp.Packet) -> None:
         """Audio can come before its speaker is announced, but only their key opens it."""
@@ -93,7 +92,7 @@ class Receiver:
                 if frame := self._encryption.decrypt(user_id, packet.payload):
                     self.introduce(packet.ssrc, user_id)
                     if not (stream := self._stream(packet.ssrc)).has_passed(packet.sequence):
-                        stream.add(replace(packet, payload=frame))
+                        stream.add(packet.carrying(frame))
                     return
         self._hold(packet)
 

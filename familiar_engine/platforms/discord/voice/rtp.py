@@ -22,6 +22,9 @@ class Packet:
     timestamp: int
     payload: bytes  # Empty if the packet was all padding, which still uses up a sequence number.
 
+    def carrying(self, payload: bytes) -> "Packet":
+        return Packet(self.ssrc, self.sequence, self.timestamp, payload)
+
 
 def is_audio(datagram: bytes) -> bool:
     """False for video, RTCP and the echo of a keepalive."""

@@ -44,14 +44,33 @@ class Udp:
         return True
 
     async def listen(self, on_datagram: Callable[[bytes], None]) -> None:
-        # A datagram transport reads one packet per turn of the loop, and would fall behind.
-        while True:
-            for _ in range(_DATAGRAMS_PER_TURN):
+        """A datagram transport would read one packet per turn of a busy loop, and fall behind."""
+        loop = asyncio.get_running_loop()
+        if not isinstance(loop, asyncio.SelectorEventLoop):  # Windows cannot watch a socket.
+            while True:
                 on_datagram(await self._receive())
-            await asyncio.sleep(0)
+                self._drain(on_datagram)
+        # Watching it throughout costs much less than registering it for each packet.
+        readable = asyncio.Event()
+        loop.add_reader(self._socket, readable.set)
+        try:
+            while True:
+                await readable.wait()
+                readable.clear()
+                self._drain(on_datagram)
+        finally:
+            loop.remove_reader(self._socket)
 
     def close(self) -> None:
         self._socket.close()
+
+    def _drain(self, on_datagram: Callable[[bytes], None]) -> None:
+        for _ in range(_DATAGRAMS_PER_TURN):
+            try:
+                datagram = self._socket.recv(_LARGEST_DATAGRAM)
+            except (BlockingIOError, ConnectionError):
+                return
+            on_datagram(datagram)
 
     async def _discovered(self) -> tuple[str, int]:
         while True:

@@ -28,7 +28,7 @@ class Seat:
         self.arrivals = []
         self.undecryptable = 0
         self._heard = bytearray()
-        self._encoder, self._decoder = opus.Encoder(), opus.Decoder()
+        self._encoder, self._decoder = opus.Encoder(bitrate=64), opus.Decoder()
         self._random = random.Random(ssrc)
         # Both counters wrap within the first second of speech.
         self._sequence, self._timestamp = 2**16 - 20, 2**32 - 30 * FRAME_SAMPLES
