@@ -1,5 +1,6 @@
-"""Checks a familiar's set-up, and says how to mend each fault. It spends and changes nothing."""
+"""Checks a familiar's set-up, and says how to mend each fault. It changes nothing."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
@@ -12,11 +13,18 @@ from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import Events
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.speech import HEARING_RATE
 from familiar_engine.platforms.discord.directory import MISSING_INTENT
 from familiar_engine.platforms.discord.inspection import inspect_bot
+from familiar_engine.platforms.discord.voice.link import check_voice_libraries
+from familiar_engine.platforms.microphone.devices import list_devices
 from familiar_engine.providers import probes
 from familiar_engine.providers.embedded.server import EmbeddedServer
 from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_engine.providers.speech.choice import recogniser_of, voice_of
+from familiar_engine.providers.speech.hearing import Hearing
+from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.providers.targets import Target, targets_of
 from familiar_engine.store.database import check_database
 
@@ -42,6 +50,8 @@ async def examine(data: DataFolder, folder: FamiliarFolder) -> AsyncIterator[Fin
             yield await _model(target)
         except FamiliarError as error:
             yield Finding("fault", "model", f"{target.model.short}: {error}")
+    async for finding in _voice(files):
+        yield finding
     async for finding in _discord(files):
         yield finding
 
@@ -86,6 +96,59 @@ async def _model(target: Target) -> Finding:
     return Finding("note", "model", f"{name} was not called. Test it in the Models pane.")
 
 
+async def _voice(files: LiveFiles) -> AsyncIterator[Finding]:
+    """What a text-only familiar does without is a note, not a fault."""
+    profile, secrets = files.profile, files.secrets
+    try:
+        check_voice_libraries()
+        yield Finding("ok", "voice", "Opus and Discord's encryption load")
+    except FamiliarError as error:
+        yield Finding("fault", "voice", str(error))
+    checks = (
+        ("hears", recogniser_of(profile, secrets), _try_hearing),
+        ("speaks", voice_of(profile, secrets), _try_speaking),
+    )
+    for job, choice, check in checks:
+        if reason := choice.why_unavailable:
+            yield Finding(
+                "note", "voice", f"Nothing {job}: {reason}. See `familiar voice --download`."
+            )
+            continue
+        try:
+            await check(files)
+            yield Finding("ok", "voice", f"{choice.title} {job}")
+        except FamiliarError as error:
+            yield Finding("fault", "voice", str(error))
+    try:
+        devices = await asyncio.to_thread(list_devices)
+    except FamiliarError as error:
+        yield Finding("note", "audio", str(error))
+        return
+    inputs, outputs = sum(d.is_input for d in devices), sum(d.is_output for d in devices)
+    advice = (
+        "" if inputs and outputs else " Calls on this machine need one of each; Discord does not."
+    )
+    yield Finding(
+        "note" if advice else "ok", "audio", f"Microphones: {inputs}. Speakers: {outputs}.{advice}"
+    )
+
+
+async def _try_hearing(files: LiveFiles) -> None:
+    async with Hearing(files.profile, files.secrets, Clock(), [], may_fall_back=False) as hearing:
+        recogniser = hearing.new_recogniser(lambda _: None)
+        recogniser.feed(bytes(HEARING_RATE // 5))
+        await recogniser.finalize()
+        await recogniser.close()
+        if hearing.trouble:
+            raise FamiliarError(hearing.trouble)
+
+
+async def _try_speaking(files: LiveFiles) -> None:
+    async with Speaking(files.profile, files.secrets, Clock(), may_fall_back=False) as speaking:
+        async for _ in speaking.speak("Hi."):
+            pass
+
+
 async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
     token = files.secrets.get(*discord_token_names(files.folder.id))
     if not token:
@@ -105,7 +168,9 @@ async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
         yield Finding("note", "discord", f"It is in no server. Invite it: {bot.invite_link}")
     subscribed = files.profile.subscriptions
     visible = {listing.place.id: listing for listing in bot.listings}
-    for channel_id in sorted(subscribed.text_channels):
+    for channel_id in sorted(
+        subscribed.text_channels | set(filter(None, [subscribed.voice_channel]))
+    ):
         if not (listing := visible.get(channel_id)):
             text = f"Channel {channel_id} is a DM, archived, deleted, or needs View Channel"
             yield Finding("note", "discord", text)

@@ -12,14 +12,12 @@ from familiar_engine.config.lock import hold
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import Settings
 from familiar_engine.context.last_context import LastContext
-from familiar_engine.context.prompt import system_message
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.calls import PromptMessage
-from familiar_engine.domain.chat import CONSOLE
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED
 from familiar_engine.domain.events import Event, Events, FilesChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
@@ -28,8 +26,12 @@ from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.connection import DiscordConnection
+from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.providers.models import Models
 from familiar_engine.store.history import History, open_history
+from familiar_engine.voice.call import CallParts
+from familiar_engine.voice.calls import Calls
+from familiar_engine.voice.timing import Meters
 
 log = logging.getLogger(__name__)
 
@@ -47,12 +49,18 @@ class Engine:
         recorder = Recorder(history, self.profile, events)
         self.models = Models(self.profile, files.secrets, clock, meter=recorder)
         self.last_context = LastContext(files.folder, history.last_prompts, events)
-        replier = Replier(files, recorder, self.last_context, self.models, events, clock)
-        self.inbox = Inbox(files, recorder, replier)
+        self._replier = Replier(files, recorder, self.last_context, self.models, events, clock)
+        self.inbox = Inbox(files, recorder, self._replier)
         self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
         self.console = console.Console(self.inbox, history.places, clock)
-        self.discord = DiscordConnection(files, self.channels, self.last_context, events, clock)
+        call_parts = CallParts(files, self.inbox, recorder, Meters(), events, clock)
+        self.calls = Calls(call_parts, self._replier.warm_up)
+        self.discord = DiscordConnection(
+            files, self.channels, self.last_context, self.calls, events, clock
+        )
+        self.microphone = Microphone(self.profile, self.calls, clock)
+        self.inbox.outlets[SPOKEN] = self.calls
         self.inbox.outlets[console.PLATFORM] = self.console
         self.inbox.outlets[translate.PLATFORM] = self.discord.outlet
 
@@ -81,9 +89,8 @@ class Engine:
         self.events.listen(note)
         while True:
             changed.clear()
-            await self.channels.welcome_subscribed()
-            system = system_message(self.profile, self.files.persona, CONSOLE.id)
-            await self.models.warm_up([system, PromptMessage("user", "Hello.")])
+            await self.channels.follow_subscriptions()
+            await self._replier.warm_up(CONSOLE.id, TYPED)
             await changed.wait()
 
 
@@ -114,6 +121,7 @@ async def run_familiar(
         tasks = Tasks()
         running.push_async_callback(engine.models.close)
         running.push_async_callback(engine.inbox.close)
+        running.push_async_callback(engine.calls.end)
         running.push_async_callback(tasks.cancel)
         tasks.start(files.watch(), "Watching the files")
         tasks.start(engine.follow_files(), "Following the files")

@@ -11,10 +11,13 @@ from pytest_textual_snapshot import SVGImageExtension
 
 from familiar_engine.config.folders import DataFolder
 from tests.home import Home
+from tests.standins.cartesia import CartesiaStandIn
 from tests.standins.clock import ManualClock
+from tests.standins.deepgram import DeepgramStandIn
 from tests.standins.discord import DiscordStandIn
 from tests.standins.loopback import refuse_other_hosts
 from tests.standins.openai import KEY, OpenAIStandIn
+from tests.standins.phrasebook import Phrasebook
 from tests.standins.tavern import Tavern
 
 sys.addaudithook(refuse_other_hosts)
@@ -26,7 +29,10 @@ SVGImageExtension.file_extension = "svg"
 @pytest.fixture(autouse=True)
 def no_real_accounts(monkeypatch):
     for name in filter(
-        partial(re.search, "^DISCORD|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"), os.environ
+        partial(
+            re.search, "^(DISCORD|DEEPGRAM|AZURE)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"
+        ),
+        os.environ,
     ):
         monkeypatch.delenv(name)
 
@@ -81,3 +87,25 @@ async def bot(home, inn):
     """The engine, connected to the inn."""
     async with home.running() as engine:
         yield engine
+
+
+@pytest.fixture
+def phrasebook():
+    return Phrasebook()
+
+
+@pytest.fixture
+async def deepgram(home, phrasebook):
+    async with DeepgramStandIn() as stand_in:
+        stand_in.transcribe = phrasebook.transcribe
+        stand_in.idle_close_s = None
+        home.add_secrets(**stand_in.environment)
+        yield stand_in
+
+
+@pytest.fixture
+async def cartesia(home):
+    async with CartesiaStandIn() as stand_in:
+        home.add_secrets(**stand_in.environment)
+        home.write("../_default/character.toml", 'tts.provider = "cartesia"')
+        yield stand_in

@@ -14,9 +14,17 @@ import resvg_py
 
 from familiar_engine.config.folders import DataFolder
 from tests.home import Home
+from tests.panel.call_night import call_night
 from tests.panel.evening import Evening
 from tests.standins.clock import ManualClock
 from tests.standins.loopback import refuse_other_hosts
+
+CALL = [
+    (0, "Wisp, are you awake?", "Always. It is the one perk of being a flame."),
+    (1, "Wisp, is the north road open?", "Not tonight, Tomas. Stay by the fire."),
+    (1, "What about the ferry?", "Two hours late. The captain blames the eels."),
+    (0, "Wisp, how is Gerald?", "We are not speaking."),
+]
 
 
 async def take_all(scratch, folder, size, theme):
@@ -44,7 +52,20 @@ async def take_all(scratch, folder, size, theme):
         await take("context", "c")
         await take("channels", "2", "down", "down")
         await take("models", "4")
-        await take("log", "5")
+
+    home = Home(DataFolder(scratch / "call"), clock=None)
+    async with call_night(home) as night, home.panel(size=size) as operator:
+        operator.app.theme = theme
+        await operator.press("escape", "5")
+        await night.gather()
+        for speaker, question, reply in CALL:
+            await night.ask(speaker, question, reply)
+        talking = asyncio.create_task(
+            night.say(2, "I left my hat on that boat and I want it back.")
+        )
+        await asyncio.sleep(1.2)
+        await take("voice")
+        await talking
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from familiar_engine.config.files import normalise, read_exact, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
@@ -9,7 +10,7 @@ from familiar_engine.config.layers import settings_with
 from familiar_engine.config.schema import find_setting, validate
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.config.toml_edit import Set, edit_toml
-from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.errors import ChangedMeanwhileError
 from familiar_engine.domain.text import well_formed
 
 
@@ -20,13 +21,24 @@ def change_settings(folder: FamiliarFolder, changes: Mapping[str, object]) -> Pa
     return folder.settings
 
 
-def change_sidecar(folder: FamiliarFolder, place_id: int, changes: Mapping[str, object]) -> Path:
-    """Sets keys of one channel. A blank value removes its key."""
+def change_sidecar(
+    folder: FamiliarFolder,
+    place_id: int,
+    changes: Mapping[str, object],
+    expected: Mapping[str, str] | None = None,
+) -> Path:
+    """Sets keys of one channel, if those in `expected` still say that. A blank removes its key."""
     path = folder.sidecar(place_id)
     edits = [
         _edit(Sidecar, key, value if str(value).strip() else None) for key, value in changes.items()
     ]
-    edit_toml(path, lambda _: edits, lambda data: validate(Sidecar, data, path))
+
+    def plan(data: dict[str, Any]) -> list[Set]:
+        if any(str(data.get(key, "")).strip() != value for key, value in (expected or {}).items()):
+            raise ChangedMeanwhileError
+        return edits
+
+    edit_toml(path, plan, lambda data: validate(Sidecar, data, path))
     return path
 
 
@@ -34,7 +46,7 @@ def change_text(path: Path, before: str, after: str) -> Path:
     """Replaces a text file that still says `before`, keeping its line endings."""
     current = read_exact(path)
     if normalise(current) != before:
-        raise FileError(path, "", "was edited elsewhere meanwhile; copy your text and reopen it")
+        raise ChangedMeanwhileError
     write_atomically(path, normalise(after).replace("\n", "\r\n" if "\r\n" in current else "\n"))
     return path
 

@@ -118,6 +118,8 @@ class DataFolder:
 
     def create(self, familiar_id: str, name: str = "", persona: str = "") -> FamiliarFolder:
         _check_id(familiar_id)
+        if " " in familiar_id:
+            raise FamiliarError(f"An id has no spaces. Try {id_for(familiar_id)}.")
         if any(each.id.casefold() == familiar_id.casefold() for each in self.installed()):
             raise FamiliarError(f"There is already a familiar called {familiar_id}.")
         folder = self._add(familiar_id, copy_of=BUNDLED / "examples" / "_blank")

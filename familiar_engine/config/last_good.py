@@ -19,7 +19,7 @@ class LastGood(Generic[Value]):
         read: Callable[[], tuple[Value, Sequence[FileError]]],
         meanwhile: Value | None = None,
     ) -> None:
-        self._read = read
+        self.read = read
         self.value: Value
         self.problems: Sequence[FileError]
         if meanwhile is None:
@@ -30,6 +30,6 @@ class LastGood(Generic[Value]):
 
     def reload(self) -> None:
         try:
-            self.value, self.problems = self._read()
+            self.value, self.problems = self.read()
         except FileError as error:
             self.problems = [error]

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
 
 OPENROUTER = "openrouter"
 EMBEDDED = "local"
 ENDPOINT = "endpoint"
 
 SPELLINGS = "vendor/model, provider:model, http://host/path:model or local:NAME"
+_WELL_KNOWN = (EMBEDDED, OPENROUTER, "anthropic", "gemini", "google", "mistral", "ollama", "openai")
 _ENDPOINT = re.compile(
     r"(?P<url>https?://(?:\[[\da-f:]+\]|[\w.-]+)(?::\d+)?+(?:/[^\s:]*)?):(?P<name>\S+)", re.I
 )
@@ -23,6 +26,7 @@ class ModelName:
     url: str = ""
 
     @classmethod
+    @lru_cache(64)
     def parse(cls, spelling: str) -> "ModelName":
         if found := _ENDPOINT.fullmatch(spelling):
             return cls(spelling, ENDPOINT, found["name"], found["url"].rstrip("/"))
@@ -33,6 +37,9 @@ class ModelName:
             )
         if found := _PROVIDER.fullmatch(spelling):
             provider = found["provider"].lower()
+            near = get_close_matches(provider, _WELL_KNOWN, 1, 0.8)
+            if near and not provider.startswith(near[0]):
+                raise ValueError(f"{provider} is not a provider; did you mean {near[0]}?")
             return cls(spelling, "gemini" if provider == "google" else provider, found["name"])
         if _OPENROUTER.fullmatch(spelling):
             return cls(spelling, OPENROUTER, spelling)

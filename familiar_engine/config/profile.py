@@ -13,7 +13,7 @@ from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.layers import read_settings, read_sidecar
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.config.subscriptions import Subscriptions, read_subscriptions, salvage
-from familiar_engine.domain.chat import Mode
+from familiar_engine.domain.chat import SPOKEN, TYPED, Mode
 from familiar_engine.domain.errors import FileError
 
 
@@ -34,6 +34,7 @@ class Profile:
         self._reloading = threading.Lock()
         # Broken at the start, this one raises: the defaults might send words to another provider.
         self._settings = LastGood(partial(read_settings, folder))
+        self._settings.read = self._reread_settings
         self._subscriptions = LastGood(
             partial(read_subscriptions, folder.subscriptions), salvage(folder.subscriptions)
         )
@@ -61,14 +62,15 @@ class Profile:
         file = self._sidecars.get(place_id)
         return file.value if file else Sidecar()
 
-    def mode(self, place_id: int) -> Mode:
-        return self.sidecar(place_id).mode or self.settings.default_mode
+    def mode(self, place_id: int, thread: str = TYPED) -> Mode:
+        default = Mode.IMITATE_VOICE if thread == SPOKEN else self.settings.default_mode
+        return self.sidecar(place_id).mode or default
 
-    def backdrop(self, place_id: int) -> Backdrop:
+    def backdrop(self, place_id: int, thread: str = TYPED) -> Backdrop:
         """The channel's own backdrop, or else its mode's instructions."""
         if own := self.sidecar(place_id).backdrop:
             return Backdrop(own, "channel", self.folder.sidecar(place_id))
-        return self.instructions(self.mode(place_id))
+        return self.instructions(self.mode(place_id, thread))
 
     def instructions(self, mode: Mode) -> Backdrop:
         return self._instructions[mode].value
@@ -87,6 +89,14 @@ class Profile:
     @property
     def _shared_files(self) -> tuple[LastGood[Any], ...]:
         return (self._settings, self._subscriptions, *self._instructions.values())
+
+    def _reread_settings(self) -> tuple[Settings, list[FileError]]:
+        settings, problems = read_settings(self.folder)
+        # A failed save or checkout empties a file, and must not send its talk to other models.
+        if settings.llm != self.settings.llm and not read_text(self.folder.settings).strip():
+            fix = "is empty or gone; restore it, or restart to go on with the defaults"
+            raise FileError(self.folder.settings, "", fix)
+        return settings, problems
 
     def _read_instructions(self, mode: Mode) -> tuple[Backdrop, list[FileError]]:
         for folder in (self.folder, *reversed(self.folder.defaults)):

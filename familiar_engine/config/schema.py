@@ -66,7 +66,7 @@ class Setting:
             kind = "a whole number" if self._type is int else "a number"
             return f"{kind} from {bounds[0]} to {bounds[1]}"
         if get_origin(self._type) is list:
-            return "a list of names" if get_args(self._type) == (str,) else "a list of ids"
+            return "a list of texts" if get_args(self._type) == (str,) else "a list of ids"
         return "text"
 
     def value_in(self, settings: BaseModel) -> Any:
@@ -74,6 +74,15 @@ class Setting:
         for name in self.path:
             value = getattr(value, name)
         return value
+
+    def show(self, settings: BaseModel) -> str:
+        """Its value as people type it, which `parse` reads back."""
+        value = self.value_in(settings)
+        if isinstance(value, list):
+            return ("\n" if self.is_multiline else ", ").join(map(str, value))
+        if isinstance(value, float):
+            return f"{value:.12g}"
+        return "" if value is None else str(value)
 
     def parse(self, value: object) -> Any:
         """A value as someone typed it, as the plain data that belongs in the file."""
@@ -145,15 +154,6 @@ def unknown_keys(
     """Keys that have no effect. They are reported and kept, and the rest of the file counts."""
     keys = (".".join(key) for key in _strays(model, data, ()))
     return [FileError(path, row + key, _not_a_setting(model, key)) for key in keys]
-
-
-def show(value: object) -> str:
-    """A value as people type it, which `Setting.parse` reads back."""
-    if isinstance(value, list):
-        return ", ".join(map(str, value))
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return "" if value is None else str(value)
 
 
 def _strays(

@@ -29,6 +29,10 @@ def _as_list(value: object) -> object:
     return [value] if isinstance(value, int) else value
 
 
+def _as_lines(value: object) -> object:
+    return list(filter(str.strip, value.splitlines())) if isinstance(value, str) else value
+
+
 def _time_zone(name: str) -> str:
     try:
         return ZoneInfo(name).key
@@ -157,8 +161,9 @@ class TtsSettings(Table):
     provider: Annotated[Literal["azure", "cartesia", "gemini", "embedded"], Choice] = Field(
         description="Who makes its voice. With no key for it, the embedded voice stands in."
     )
-    greetings: Annotated[list[str], Listed] = Field(
-        description="It says one of these on joining a call. With none, it says hello."
+    greetings: Annotated[list[str], BeforeValidator(_as_lines)] = Field(
+        description="It says one of these, given one to a line, on joining a call.",
+        json_schema_extra={"multiline": True},
     )
     azure_voice: str = Field(min_length=1, description="The name of an Azure neural voice.")
     cartesia_voice_id: str = Field(min_length=1, description="The id of a Cartesia voice.")

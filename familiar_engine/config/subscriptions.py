@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from familiar_engine.config.schema import unknown_keys, validate
 from familiar_engine.config.settings import AcceptedServer, Subscription
@@ -21,12 +21,14 @@ _TABLES: dict[str, type[Row]] = {"subscription": Subscription, "server": Accepte
 class Subscriptions:
     text_channels: frozenset[int]
     servers: frozenset[int]
+    voice_channel: int | None
 
     @classmethod
     def of(cls, rows: Collection[Row]) -> "Subscriptions":
         return cls(
             frozenset(filter(None, map(_text_channel, rows))),
             frozenset(row.guild_id for row in rows if row.guild_id is not None),
+            next((row.channel_id for row in rows if _is_voice(row)), None),
         )
 
     def covers(self, place: Place) -> bool:
@@ -76,6 +78,26 @@ def unsubscribe(path: Path, place: Place) -> Path:
     return _edit(path, plan)
 
 
+def set_voice_channel(path: Path, place: Place | None) -> Path:
+    """There is one at most, since a bot holds one call."""
+
+    def plan(rows: list[Row]) -> list[Edit]:
+        edits = [_remove(path, "subscription", _is_voice)]
+        servers = Subscriptions.of(rows).servers
+        kept = Subscriptions.of([row for row in rows if not _is_voice(row)]).servers
+        edits += [AddRow("server", {"guild_id": server_id}) for server_id in servers - kept]
+        if place and place.server_id is not None:
+            row: dict[str, int | str] = {
+                "channel_id": place.id,
+                "kind": "voice",
+                "guild_id": place.server_id,
+            }
+            edits.append(AddRow("subscription", row))
+        return edits
+
+    return _edit(path, plan)
+
+
 def leave_server(path: Path, server_id: int, channel_ids: Collection[int]) -> Path:
     """`channel_ids` catches the rows, written by hand, that name no server."""
 
@@ -87,6 +109,10 @@ def leave_server(path: Path, server_id: int, channel_ids: Collection[int]) -> Pa
 
 def _text_channel(row: Row) -> int | None:
     return row.channel_id if isinstance(row, Subscription) and row.kind == "text" else None
+
+
+def _is_voice(row: Row) -> TypeGuard[Subscription]:
+    return isinstance(row, Subscription) and row.kind == "voice"
 
 
 def _remove(path: Path, table: str, matches: Callable[[Row], bool]) -> Edit:

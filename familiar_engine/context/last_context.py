@@ -44,9 +44,10 @@ def heading(index: int, message: PromptMessage) -> str:
 
 
 def as_markdown(prompt: Prompt) -> str:
+    modality = "voice" if prompt.is_spoken else "text"
     title = (
         f"# Last context (captured {timestamp(prompt.captured_at)}, "
-        f"modality=text, {len(prompt.messages)} messages)\n\n"
+        f"modality={modality}, {len(prompt.messages)} messages)\n\n"
     )
     return title + "\n---\n\n".join(
         f"## {heading(index, message)}\n\n{message.content}\n"

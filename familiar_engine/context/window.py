@@ -37,14 +37,14 @@ class SteadyStart:
     """
 
     def __init__(self) -> None:
-        self._first_ids: dict[int, int] = {}
+        self._first_ids: dict[tuple[int, str], int] = {}
 
     def trim(self, window: list[Turn]) -> list[Turn]:
-        place_id = window[0].place_id
+        where = window[0].place_id, window[0].thread
         ids = [turn.id for turn in window]
-        first_id = self._first_ids.get(place_id, ids[0])
+        first_id = self._first_ids.get(where, ids[0])
         start = ids.index(first_id) if first_id in ids else len(window) // 2
         first_due = next(i for i, turn in enumerate(window) if turn.state is TurnState.DUE)
         window = window[min(start, first_due) :]
-        self._first_ids[place_id] = window[0].id
+        self._first_ids[where] = window[0].id
         return window

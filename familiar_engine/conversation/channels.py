@@ -13,10 +13,11 @@ from familiar_engine.conversation.permissions import (
     is_welcome,
     require_manager,
     require_steward,
+    require_welcome,
 )
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, TurnState
-from familiar_engine.domain.errors import NotAllowedError
+from familiar_engine.domain.errors import FileError, NotAllowedError
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,7 @@ class Channels:
         self._recorder = recorder
         self._history = recorder.history
         self._inbox = inbox
+        self._followed: subscriptions.Subscriptions | None = None
         self._at_the_door = asyncio.Lock()
 
     async def subscribe(self, place: Place) -> None:
@@ -38,16 +40,21 @@ class Channels:
         await self._files.edit(
             partial(subscriptions.subscribe, self._files.folder.subscriptions, place)
         )
-        await self.welcome_subscribed()
+        await self.follow_subscriptions()
         log.info("Subscribed to %s", place)
 
-    async def welcome_subscribed(self) -> None:
-        """Ends the wait of places that are subscribed now, which a hand edit can do too."""
+    async def follow_subscriptions(self) -> None:
+        """Ends waits, and replies under way, to suit the subscriptions: a hand edit's too."""
+        before, self._followed = self._followed, self._profile.subscriptions
+        if before == self._followed:
+            return
         places = self._history.places
-        for place_id in self._profile.subscriptions.text_channels:
-            if places.standing(place_id):
-                await self._recorder.standing(places.known[place_id], None)
-                await self._inbox.answer_now(place_id, TurnState.HELD, "accepted by an operator")
+        for place in list(places.known.values()):
+            if self._followed.covers(place) and places.standing(place.id):
+                await self._recorder.standing(place, None)
+                await self._inbox.answer_now(place.id, TurnState.HELD, "accepted by an operator")
+            elif before and before.covers(place) and not self._followed.covers(place):
+                await self._inbox.hush(place.id, "unsubscribed before it answered")
 
     async def unsubscribe(self, place: Place) -> None:
         listening = self._profile.subscriptions
@@ -63,26 +70,37 @@ class Channels:
         if place.server_id is None:
             # Otherwise the very next message would ask to be let in again.
             await self._recorder.standing(place, Standing.LEFT)
+        await self.follow_subscriptions()
         log.info("Unsubscribed from %s", place)
 
     async def decline(self, place: Place) -> None:
         """Erases what was held there, and ignores the place until it is subscribed."""
         await self._history.turns.erase_held(place.id)
+        await self._history.turns.scrub()
         await self._recorder.standing(place, Standing.DECLINED)
 
     async def leave_server(self, server_id: int, channel_ids: set[int]) -> None:
         path = self._files.folder.subscriptions
         await self._files.edit(partial(subscriptions.leave_server, path, server_id, channel_ids))
 
-    async def set_mode(self, place: Place, mode: Mode) -> None:
-        await self._change(place, mode=mode)
+    async def set_voice_channel(self, place: Place | None) -> None:
+        """The one that it joins whenever people are there."""
+        await self._files.edit(
+            partial(subscriptions.set_voice_channel, self._files.folder.subscriptions, place)
+        )
 
-    async def set_backdrop(self, place: Place, backdrop: str) -> None:
-        """A blank one brings back the mode's instructions."""
-        await self._change(place, backdrop=backdrop)
+    async def set_mode(self, place: Place, mode: Mode) -> None:
+        await self._change(place, {}, mode=mode)
+
+    async def set_backdrop(self, place: Place, before: str, backdrop: str) -> None:
+        """Replaces `before`, and nothing newer. A blank one brings back the mode's instructions."""
+        await self._change(place, {"backdrop": before}, backdrop=backdrop)
 
     def require_steward(self, caller: Caller, place: Place) -> None:
         require_steward(self._profile, caller, place)
+
+    def require_welcome(self, caller: Caller, place: Place) -> None:
+        require_welcome(self._profile, caller, place)
 
     async def ask_to_subscribe(self, caller: Caller, place: Place) -> bool:
         """Subscribes if the caller may. False means that the request waits for an operator."""
@@ -125,7 +143,10 @@ class Channels:
         if self._history.places.standing(place.id) in (Standing.DECLINED, Standing.LEFT):
             return False
         if is_operator(self._profile, caller):
-            await self.subscribe(place)
+            try:
+                await self.subscribe(place)
+            except FileError as error:
+                log.warning("An operator's DM is answered, but not subscribed: %s", error)
             return True
         if len(await self._history.turns.in_state(place.id, TurnState.HELD)) >= MAX_HELD_PER_DM:
             log.warning("%s has %d messages waiting; no more are kept", place, MAX_HELD_PER_DM)
@@ -138,6 +159,8 @@ class Channels:
         by = f"{caller.author.label} ({caller.author.username})"
         await self._recorder.standing(place, Standing.WAITING, by)
 
-    async def _change(self, place: Place, **changes: object) -> None:
+    async def _change(self, place: Place, expected: dict[str, str], **changes: object) -> None:
         changes = {"channel_name": place.label, **changes}
-        await self._files.edit(partial(change_sidecar, self._files.folder, place.id, changes))
+        await self._files.edit(
+            partial(change_sidecar, self._files.folder, place.id, changes, expected)
+        )

@@ -1,11 +1,10 @@
-"""Hands a reply to an outlet, and reports how much of it arrived."""
+"""Delivering a reply as text."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable
 
 from familiar_engine.conversation.splitting import split_message
-from familiar_engine.domain.chat import Place
-from familiar_engine.domain.ports import Outlet
+from familiar_engine.domain.ports import Reply
 
 _THINKING = re.compile(r"^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
 
@@ -17,22 +16,11 @@ def tidy_reply(text: str, name: str) -> str:
     return re.sub(label, "", text, flags=re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class Delivery:
-    """Keeps count as it goes, so that it is right even if it is refused or cancelled midway."""
-
-    text: str
-    platform_ids: list[str | None] = field(default_factory=list)
-    _sent: list[str] = field(default_factory=list)
-    is_whole: bool = False
-
-    @property
-    def delivered(self) -> str:
-        return self.text if self.is_whole else "\n".join(self._sent)
-
-    async def send(self, outlet: Outlet, place: Place, answering: str | None) -> None:
-        for part in split_message(self.text, outlet.max_length):
-            self.platform_ids.append(await outlet.send(place, part, answering))
-            self._sent.append(part)
-            answering = None
-        self.is_whole = True
+async def send_in_parts(
+    reply: Reply, text: str, limit: int, send: Callable[[str], Awaitable[str]]
+) -> None:
+    """`send` posts one message, and returns its id."""
+    for part in split_message(text, limit):
+        reply.platform_ids.append(await send(part))
+        reply.delivered = f"{reply.delivered}\n{part}".lstrip("\n")
+    reply.delivered, reply.shortfall = text, ""

@@ -39,7 +39,7 @@ class Gate:
 
     async def _waiting(self, message: Message) -> Verdict | None:
         if self._places.standing(message.place.id) is Standing.WAITING:
-            return Verdict(TurnState.HELD, "until an operator accepts this DM")
+            return Verdict(TurnState.HELD, "until an operator accepts it")
         return None
 
     async def _from_bot(self, message: Message) -> Verdict | None:

@@ -10,7 +10,7 @@ from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.chat import Message, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, TYPED, Message, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Outlet
 from familiar_engine.domain.tasks import Tasks
@@ -33,8 +33,8 @@ class Inbox:
         self._gate = Gate(files, self._places)
         self._replier = replier
         self._tasks = Tasks()
-        self._answering: dict[int, asyncio.Task[None]] = {}
-        self._more_due: set[int] = set()
+        self._answering: dict[tuple[int, str], asyncio.Task[None]] = {}
+        self._more_due: set[tuple[int, str]] = set()
 
     async def receive(self, message: Message) -> None:
         """Returns once the message is stored and judged; any reply follows."""
@@ -55,10 +55,22 @@ class Inbox:
             await self._settle(turns, TurnState.DUE, reason)
         return len(turns)
 
+    async def hush(self, place_id: int, reason: str) -> None:
+        """Gives up the typed reply under way there, and those that are due."""
+        if task := self._answering.get((place_id, TYPED)):
+            task.cancel()
+            await asyncio.wait([task])
+        due = await self._turns.in_state(place_id, TurnState.DUE)
+        await self._settle([turn for turn in due if turn.thread == TYPED], TurnState.HEARD, reason)
+
     async def note_interrupted(self) -> None:
         """These are not answered unasked: a reply may have gone out just before a crash."""
         turns = await self._turns.interrupted()
         await self._recorder.mark(turns, TurnState.FAILED, "stopped before it could answer")
+
+    @property
+    def is_idle(self) -> bool:
+        return all(task.done() for task in self._answering.values())
 
     async def wait_until_idle(self) -> None:
         await self._tasks.wait()
@@ -70,25 +82,24 @@ class Inbox:
         await self._recorder.mark(turns, state, reason)
         if state is not TurnState.DUE:
             return
-        place_id = turns[0].place_id
-        self._more_due.add(place_id)
-        if place_id not in self._answering or self._answering[place_id].done():
-            work = self._answer_all(place_id)
-            self._answering[place_id] = self._tasks.start(work, f"Answering in {place_id}")
+        for where in {(turn.place_id, turn.thread) for turn in turns}:
+            self._more_due.add(where)
+            if where not in self._answering or self._answering[where].done():
+                self._answering[where] = self._tasks.start(self._answer_all(*where), "Answering")
 
-    async def _answer_all(self, place_id: int) -> None:
-        while place_id in self._more_due:
-            self._more_due.remove(place_id)
+    async def _answer_all(self, place_id: int, thread: str) -> None:
+        while (place_id, thread) in self._more_due:
+            self._more_due.remove((place_id, thread))
             count = self._files.profile.settings.providers.history.window_size
-            due, latest = await self._turns.to_answer(place_id, count)
+            due, latest = await self._turns.to_answer(place_id, thread, count)
             if not due:
                 continue
-            self._more_due.add(place_id)
-            # A reply goes back the way its message came, never out on another platform.
-            platform, alike = next(groupby(due, _platform))
+            self._more_due.add((place_id, thread))
+            way, alike = next(groupby(due, _way_back))
             place = self._places.known[place_id]
-            await self._replier.reply(place, self.outlets[platform], list(alike), latest)
+            await self._replier.reply(place, self.outlets[way], list(alike), latest)
 
 
-def _platform(turn: Turn) -> str:
-    return turn.author.platform if turn.author else ""
+def _way_back(turn: Turn) -> str:
+    """A reply goes back the way its message came: aloud, or on that platform and no other."""
+    return turn.author.platform if turn.author and turn.thread != SPOKEN else SPOKEN

@@ -27,7 +27,11 @@ def require_steward(profile: Profile, caller: Caller, place: Place) -> None:
     if place.server_id is None:
         raise NotAllowedError("In a DM, only an operator can do that.")
     require_manager(caller)
-    if not is_welcome(profile, place):
+    require_welcome(profile, caller, place)
+
+
+def require_welcome(profile: Profile, caller: Caller, place: Place) -> None:
+    if not is_operator(profile, caller) and not is_welcome(profile, place):
         raise NotAllowedError(
             "An operator has yet to accept this server. Ask with /subscribe-text."
         )

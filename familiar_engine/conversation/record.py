@@ -28,7 +28,7 @@ class Recorder:
 
     async def message(self, message: Message) -> Turn | None:
         """None if it was stored already. It is announced once the gate has marked it."""
-        mode = self._profile.mode(message.place.id)
+        mode = self._profile.mode(message.place.id, message.thread)
         async with self._in_order:
             await self.place(message.place)
             return await self.history.turns.add_message(message, mode)
@@ -39,7 +39,7 @@ class Recorder:
     async def reply(
         self, reply: Turn, platform_ids: Sequence[str | None], answers: Sequence[Turn]
     ) -> None:
-        mode = self._profile.mode(reply.place_id)
+        mode = self._profile.mode(reply.place_id, reply.thread)
         self._announce(await self.history.turns.add_reply(reply, mode, platform_ids, answers))
 
     async def record(self, call: Call) -> None:

@@ -2,22 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from familiar_engine.context.last_context import LastContext
-from familiar_engine.context.prompt import build_prompt
+from familiar_engine.context.prompt import build_prompt, system_message
 from familiar_engine.context.window import SteadyStart, choose_window
-from familiar_engine.conversation.delivery import Delivery, tidy_reply
+from familiar_engine.conversation.delivery import tidy_reply
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
-from familiar_engine.domain.calls import Prompt, Slot
-from familiar_engine.domain.chat import Place, Turn, TurnState
+from familiar_engine.domain.calls import Prompt, PromptMessage, Slot
+from familiar_engine.domain.chat import SPOKEN, Place, Turn, TurnState
 from familiar_engine.domain.errors import DeliveryError, FamiliarError
 from familiar_engine.domain.events import DraftChanged, Events
-from familiar_engine.domain.ports import Clock, Outlet
+from familiar_engine.domain.ports import Clock, Outlet, Reply
 from familiar_engine.providers.models import Models, Request
 
 log = logging.getLogger(__name__)
@@ -43,62 +43,79 @@ class Replier:
         window = choose_window(due, latest, self.files.profile.settings.providers.history)
         if self.models.targets(Slot.MAIN_PROSE)[0].is_embedded:
             window = self._steady_start.trim(window)
+        # A message that failed earlier is in this prompt, so this reply answers it too.
+        answers = [turn for turn in window if turn.state in (TurnState.DUE, TurnState.FAILED)]
+        reply = Reply(place, answers, partial(self._prepare, place, window))
+        failure = None
         self.events.publish(DraftChanged(place.id, status="thinking"))
         try:
-            async with outlet.typing(place):
-                text = await self._prepare(place, window)
-            await self._commit(place, outlet, window, text)
+            await outlet.deliver(reply)
         except FamiliarError as error:
-            await self._give_up(place, outlet, due, error)
+            failure = error
         except Exception as error:
             log.exception("A reply in %s failed", place)
-            fault = FamiliarError(f"a fault in Familiar ({type(error).__name__}); see the log")
-            await self._give_up(place, outlet, due, fault)
+            failure = FamiliarError(f"a fault in Familiar ({type(error).__name__}); see the log")
         finally:
-            self.events.publish(DraftChanged(place.id))
+            try:
+                if reply.delivered:
+                    await self._store(reply, str(failure or reply.shortfall))
+            finally:
+                self.events.publish(DraftChanged(place.id))
+        if failure and not reply.delivered:
+            await self._give_up(place, outlet, due, failure)
 
-    async def _prepare(self, place: Place, window: Sequence[Turn]) -> str:
-        persona = self.files.persona
-        messages = build_prompt(self.files.profile, persona, place.id, window)
+    async def warm_up(self, place_id: int, thread: str) -> None:
+        """Readies the model for a conversation there."""
+        system = system_message(self.files.profile, self.files.persona, place_id, thread)
+        await self.models.warm_up([system, PromptMessage("user", "Hello.")])
+
+    async def _prepare(
+        self, place: Place, window: Sequence[Turn], on_text: Callable[[str], None]
+    ) -> str:
+        persona, is_spoken = self.files.persona, window[-1].thread == SPOKEN
+        messages = tuple(
+            replace(message, content=self.files.secrets.redact(message.content))
+            for message in build_prompt(self.files.profile, persona, place.id, window)
+        )
         tidy = partial(tidy_reply, name=persona.name)
+
+        def show(text: str) -> None:
+            on_text(text)
+            self.events.publish(DraftChanged(place.id, tidy(text), "thinking"))
+
         request = Request(
             Slot.MAIN_PROSE,
             messages,
             place.id,
+            urgent=is_spoken,
             tidy=lambda text: self.files.secrets.redact(tidy(text)),
-            on_text=lambda text: self.events.publish(DraftChanged(place.id, tidy(text), "writing")),
+            on_text=show,
             on_delay=lambda why: self.events.publish(DraftChanged(place.id, status=why)),
         )
         # Written while the model works, and so on disk by the time the reply is seen.
         recording = asyncio.create_task(
-            self.last_context.record(Prompt(place.id, messages, self.clock.now()))
+            self.last_context.record(Prompt(place.id, messages, self.clock.now(), is_spoken))
         )
         try:
             return (await self.models.answer(request)).text
         finally:
             await recording
 
-    async def _commit(
-        self, place: Place, outlet: Outlet, window: Sequence[Turn], text: str
-    ) -> None:
-        # A message that failed earlier was in this prompt, so this reply answers it too.
-        answers = [turn for turn in window if turn.state in (TurnState.DUE, TurnState.FAILED)]
-        delivery = Delivery(text)
-        reason = "stopped while sending"
-        try:
-            await delivery.send(outlet, place, answering=answers[-1].platform_id)
-        except DeliveryError as error:
-            if not delivery.delivered:
-                raise
-            reason = str(error)
-        finally:
-            if delivery.delivered:
-                state, reason = (
-                    (TurnState.DELIVERED, "") if delivery.is_whole else (TurnState.CUT_OFF, reason)
-                )
-                reply = Turn(0, place.id, None, delivery.delivered, self.clock.now(), state, reason)
-                await self.recorder.reply(reply, delivery.platform_ids, answers)
-                log.info("%s: reply to turn %d %s", place, answers[-1].id, state)
+    async def _store(self, reply: Reply, shortfall: str) -> None:
+        last = reply.answers[-1]
+        state = TurnState.CUT_OFF if shortfall else TurnState.DELIVERED
+        turn = Turn(
+            0,
+            last.place_id,
+            None,
+            reply.delivered,
+            self.clock.now(),
+            state,
+            shortfall,
+            thread=last.thread,
+        )
+        await self.recorder.reply(turn, reply.platform_ids, reply.answers)
+        log.info("%s: reply to turn %d %s", reply.place, last.id, state)
 
     async def _give_up(
         self, place: Place, outlet: Outlet, due: Sequence[Turn], error: FamiliarError

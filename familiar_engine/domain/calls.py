@@ -37,6 +37,7 @@ class Prompt:
     place_id: int
     messages: tuple[PromptMessage, ...]
     captured_at: datetime
+    is_spoken: bool = False
 
 
 @dataclass(frozen=True, slots=True)

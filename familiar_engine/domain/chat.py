@@ -48,6 +48,7 @@ class PlaceKind(StrEnum):
     CONSOLE = "console"
     DM = "dm"
     CHANNEL = "channel"
+    VOICE = "voice"
     FORUM = "forum"
     THREAD = "thread"
     PRIVATE_THREAD = "private_thread"
@@ -75,6 +76,8 @@ class Place:
                 return f"@{self.name}"
             case PlaceKind.CHANNEL:
                 return f"#{self.name}"
+            case PlaceKind.VOICE:
+                return f"♪ {self.name}"
             case PlaceKind.FORUM:
                 return f"forum:{self.name}"
             case PlaceKind.THREAD | PlaceKind.PRIVATE_THREAD:
@@ -84,7 +87,12 @@ class Place:
 
     def __str__(self) -> str:
         """For logs, which hold no person's name and no title that someone wrote."""
-        is_named = self.kind in (PlaceKind.CONSOLE, PlaceKind.CHANNEL, PlaceKind.FORUM)
+        is_named = self.kind in (
+            PlaceKind.CONSOLE,
+            PlaceKind.CHANNEL,
+            PlaceKind.VOICE,
+            PlaceKind.FORUM,
+        )
         return self.label if is_named else f"{self.kind} {self.id}"
 
 
@@ -98,6 +106,14 @@ class Address(StrEnum):
     MENTION = "mentioned"
     REPLY = "replied to"
     DIRECT = "spoken to directly"
+    ALONE = "the only one in the call"
+    FOLLOW_UP = "in mid-exchange"
+    INTERRUPTION = "talked over it"
+
+
+# A place's lines of history. What is said in a call stays apart from what is typed beside it.
+TYPED = ""
+SPOKEN = "call"
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +127,7 @@ class Message:
     platform_id: str | None = None
     address: Address | None = None
     from_bot: bool = False
+    thread: str = TYPED
 
 
 class TurnState(StrEnum):
@@ -138,6 +155,7 @@ class Turn:
     state: TurnState
     reason: str = ""
     platform_id: str | None = None
+    thread: str = TYPED
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,5 +21,14 @@ class NotAllowedError(FamiliarError):
     """The caller may not do that. The message is for the caller, and safe to show on Discord."""
 
 
+class ChangedMeanwhileError(FamiliarError):
+    """Saving would overwrite what someone else has written since the text was opened."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Not saved: it was changed elsewhere meanwhile. Copy your text and open it again."
+        )
+
+
 class DeliveryError(FamiliarError):
     """A platform would not take a message."""

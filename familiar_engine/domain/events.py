@@ -47,6 +47,11 @@ class PlacesChanged:
     """A place appeared, went, was renamed, or began or stopped waiting."""
 
 
+@dataclass(frozen=True, slots=True)
+class VoiceChanged:
+    """A call began or ended, someone came or went, a reply was timed, or something went wrong."""
+
+
 class Link(StrEnum):
     OFF = "off"
     CONNECTING = "connecting"
@@ -69,6 +74,7 @@ Event = (
     | CallFinished
     | FilesChanged
     | PlacesChanged
+    | VoiceChanged
     | LinkChanged
 )
 

@@ -2,27 +2,41 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
 from familiar_engine.domain.calls import Call
-from familiar_engine.domain.chat import Place
+from familiar_engine.domain.chat import Place, Turn
+
+
+@dataclass(slots=True)
+class Reply:
+    """One reply on its way. Its outlet keeps count here, so that it is right whatever happens.
+
+    `write` runs the model and returns its text. It tells its argument the raw text so far,
+    which is "" each time a model starts.
+    """
+
+    place: Place
+    answers: Sequence[Turn]
+    write: Callable[[Callable[[str], None]], Awaitable[str]]
+    delivered: str = ""
+    platform_ids: list[str] = field(default_factory=list)
+    # Why the rest did not arrive; empty once all of it has.
+    shortfall: str = "stopped midway"
 
 
 class Outlet(Protocol):
-    """Where replies go."""
+    """Where replies go, as text or as speech."""
 
-    max_length: int
-
-    def typing(self, place: Place) -> AbstractAsyncContextManager[None]:
-        """Shows that a reply is coming. It neither delays the reply nor fails."""
-
-    async def send(self, place: Place, text: str, answering: str | None = None) -> str | None:
-        """Posts one message and returns its platform id, or raises DeliveryError."""
+    async def deliver(self, reply: Reply) -> None:
+        """Returning with nothing delivered leaves the messages due, to be answered afresh."""
 
     async def notify(self, place: Place, notice: str) -> None:
-        """Posts a line that is not the character speaking, or raises DeliveryError."""
+        """Says something that is no part of the conversation, or raises DeliveryError."""
 
 
 class Meter(Protocol):

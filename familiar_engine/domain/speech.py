@@ -1,9 +1,11 @@
 """Sound, and the parts that carry it. All audio is mono, signed 16-bit, little-endian."""
 
-from collections.abc import AsyncGenerator
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from familiar_engine.domain.chat import Author, Place
 from familiar_engine.domain.errors import FamiliarError
 
 HEARING_RATE = 16_000
@@ -64,3 +66,24 @@ class Mouth(Protocol):
 
         Called every FRAME_S from the line's own thread, as the frame is due. It never blocks.
         """
+
+
+class Ear(Protocol):
+    """What a line tells a call."""
+
+    def set_people(self, people: Sequence[Author]) -> None: ...
+
+    def may_hear(self, person: Author) -> bool: ...
+
+    def hear(self, person: Author, audio: bytes) -> None:
+        """Takes audio at HEARING_RATE. A line need send none while someone is silent."""
+
+
+class Line(Protocol):
+    """The connection that carries a call."""
+
+    place: Place
+    started: asyncio.Event
+
+    async def run(self, mouth: Mouth, ear: Ear) -> None:
+        """Carries sound both ways until it is cancelled, ends, or raises FamiliarError."""

@@ -10,6 +10,7 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.providers.targets import Target
 
 _WRAPPING = re.compile(r"^(?:[\w.]+(?:Error|Exception|Timeout)\b[:\s-]*)+")
+_THINKING = re.compile(r"reasoning|thinking", re.IGNORECASE)
 _LONGEST_DETAIL = 300
 
 
@@ -24,6 +25,10 @@ class ModelError(FamiliarError):
         self.detail = detail
         self.passing = passing
         self.wait_s = wait_s
+
+    @property
+    def is_about_thinking(self) -> bool:
+        return self.cause.endswith("HTTP 400") and bool(_THINKING.search(self.detail))
 
 
 def explain(error: Exception, said: str, target: Target, now: datetime) -> ModelError:

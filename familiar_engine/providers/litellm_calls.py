@@ -24,6 +24,8 @@ logging.getLogger("LiteLLM").disabled = True
 
 # hosted_vllm is litellm's plain OpenAI-style client: it assumes nothing from a model's name.
 _CLIENTS = {EMBEDDED: "hosted_vllm", ENDPOINT: "hosted_vllm", "ollama": "ollama_chat"}
+# Left alone, a small model can repeat one sentence until it runs out of tokens.
+_AGAINST_LOOPS = {"repeat_penalty": 1.1, "dry_multiplier": 0.8, "min_p": 0.1}
 _NO_LIMIT_S = 3600  # The caller times each silence itself.
 
 
@@ -48,7 +50,7 @@ async def stream(
         max_retries=0,
         drop_params=True,
         client=client,
-        **_thinking(target.model, slot.thinking),
+        **_particulars(target.model, slot.thinking),
     )
     try:
         async for chunk in response:
@@ -104,8 +106,10 @@ def _litellm_name(model: ModelName) -> str:
     return name
 
 
-def _thinking(model: ModelName, level: str) -> dict[str, Any]:
-    if level == "auto" or model.provider == EMBEDDED:
+def _particulars(model: ModelName, level: str) -> dict[str, Any]:
+    if model.provider == EMBEDDED:
+        return {"extra_body": _AGAINST_LOOPS}
+    if level == "auto":
         return {}
     if model.provider == OPENROUTER:
         reasoning = {"enabled": False} if level == "off" else {"effort": level}

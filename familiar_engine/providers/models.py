@@ -28,11 +28,12 @@ _MOST_CHARACTERS_PER_TOKEN = 16
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`on_text` gets the answer so far; `on_delay` says why it is starting over, or is late."""
+    """`on_text` gets the answer so far, from "" at each try. `on_delay` says why it is late."""
 
     slot: Slot
     messages: Sequence[PromptMessage]
     place_id: int | None = None
+    urgent: bool = False
     tidy: Callable[[str], str] = str.strip
     on_text: Callable[[str], None] = lambda _: None
     on_delay: Callable[[str], None] = lambda _: None
@@ -116,16 +117,18 @@ class Models:
                 return await self._call(request, target, settings)
             except ModelError as error:
                 # Some models refuse to have thinking switched off, and nothing lists them.
-                if error.passing or not any(x in error.detail.lower() for x in ("reason", "think")):
+                if not error.is_about_thinking:
                     raise
-                self._must_think.add(target.model.spelling)
-        return await self._call(request, target, settings.model_copy(update={"thinking": "auto"}))
+        answer = await self._call(request, target, settings.model_copy(update={"thinking": "auto"}))
+        self._must_think.add(target.model.spelling)
+        return answer
 
     async def _call(self, request: Request, target: Target, settings: SlotSettings) -> Answer:
         if not is_loaded():
             request.on_delay("starting up")
             await load_litellm()
-        async with self._limit.turn():
+        async with self._limit.turn(urgent=request.urgent):
+            request.on_text("")
             started_at, started = self._clock.now(), self._clock.monotonic()
             text, usage, first_token_ms, failure = "", Usage(), None, "cancelled"
             try:

@@ -10,20 +10,22 @@ class RequestLimit:
 
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
-        self._queue: list[asyncio.Event] = []
+        self._queue: list[tuple[asyncio.Event, bool]] = []
 
     @asynccontextmanager
-    async def turn(self) -> AsyncIterator[None]:
+    async def turn(self, *, urgent: bool = False) -> AsyncIterator[None]:
+        """An urgent request goes ahead of all others that are still waiting."""
         admitted = asyncio.Event()
-        self._queue.append(admitted)
+        self._queue.append((admitted, urgent))
+        self._queue.sort(key=lambda entry: (not entry[0].is_set(), not entry[1]))
         try:
             self._admit()
             await admitted.wait()
             yield
         finally:
-            self._queue.remove(admitted)
+            self._queue.remove((admitted, urgent))
             self._admit()
 
     def _admit(self) -> None:
-        for admitted in self._queue[: self._size()]:
+        for admitted, _ in self._queue[: self._size()]:
             admitted.set()

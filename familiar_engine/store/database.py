@@ -81,6 +81,12 @@ class Repository:
         self._db = connection.db
         self._familiar_id = connection.familiar_id
 
+    async def scrub(self) -> None:
+        """Erased text lingers in the write-ahead log until that is emptied."""
+        await self._connection.run(
+            lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        )
+
     def _insert(self, table: str, row: dict[str, Any], on_conflict: str = "") -> int:
         # Table.insert inspects the schema at every call, which costs more than the write.
         columns = ", ".join(row)

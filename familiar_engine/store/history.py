@@ -9,6 +9,7 @@ from familiar_engine.store.calls import Calls, LastPrompts
 from familiar_engine.store.database import Connection
 from familiar_engine.store.places import Places
 from familiar_engine.store.turns import Turns
+from familiar_engine.store.unheard import Unheard
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,11 +18,15 @@ class History:
     turns: Turns
     calls: Calls
     last_prompts: LastPrompts
+    unheard: Unheard
 
 
 @asynccontextmanager
 async def open_history(path: Path, familiar_id: str) -> AsyncIterator[History]:
     async with Connection(path, familiar_id).opened() as connection:
-        places = Places(connection)
+        places, unheard = Places(connection), Unheard(connection)
         await places.load()
-        yield History(places, Turns(connection), Calls(connection), LastPrompts(connection))
+        await unheard.load()
+        yield History(
+            places, Turns(connection), Calls(connection), LastPrompts(connection), unheard
+        )

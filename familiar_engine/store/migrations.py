@@ -49,7 +49,7 @@ def _conversations(db: Database) -> None:
             reason TEXT NOT NULL,
             FOREIGN KEY (familiar_id, place_id) REFERENCES places (familiar_id, id)
         );
-        CREATE INDEX turns_by_place ON turns (familiar_id, place_id, id);
+        CREATE INDEX turns_by_place ON turns (familiar_id, place_id, thread, id);
         CREATE INDEX turns_open ON turns (familiar_id, place_id, id)
             WHERE state IN ('arrived', 'held', 'due', 'failed');
         -- A long reply is several messages on its platform.
@@ -72,6 +72,12 @@ def _conversations(db: Database) -> None:
             messages TEXT NOT NULL,
             PRIMARY KEY (familiar_id, place_id)
         );
+        -- People who have asked not to be heard in calls.
+        CREATE TABLE unheard (
+            familiar_id TEXT NOT NULL,
+            speaker TEXT NOT NULL,
+            PRIMARY KEY (familiar_id, speaker)
+        ) WITHOUT ROWID;
         CREATE TABLE calls (
             id INTEGER PRIMARY KEY,
             familiar_id TEXT NOT NULL,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from familiar_engine.domain.chat import Author, Message, Mode, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, TYPED, Author, Message, Mode, Turn, TurnState
 from familiar_engine.store.database import Repository, timestamp, transaction
 
 _TURNS = """
@@ -38,6 +38,7 @@ class Turns(Repository):
             at=message.sent_at,
             state=TurnState.ARRIVED,
             platform_id=message.platform_id,
+            thread=message.thread,
         )
         return self._add(turn, mode, [message.platform_id])
 
@@ -61,18 +62,27 @@ class Turns(Repository):
 
     @transaction
     def latest(self, place_id: int, count: int) -> list[Turn]:
-        """Oldest first."""
-        return self._latest(place_id, count)
+        """Typed and spoken alike, oldest first."""
+        turns = self._latest(place_id, TYPED, count) + self._latest(place_id, SPOKEN, count)
+        return sorted(turns, key=lambda turn: turn.id)[-count:]
 
     @transaction
-    def to_answer(self, place_id: int, count: int) -> tuple[list[Turn], list[Turn]]:
+    def to_answer(self, place_id: int, thread: str, count: int) -> tuple[list[Turn], list[Turn]]:
         """The oldest turns that are due, and the latest turns of any kind."""
-        due = self._open(place_id, TurnState.DUE, count)
-        return due, self._latest(place_id, count) if due else []
+        rows = self._db.query(
+            f"{_OPEN} AND place_id = ? AND thread = ? AND state = 'due' ORDER BY id LIMIT ?",
+            [self._familiar_id, place_id, thread, count],
+        )
+        due = [_turn(row) for row in rows]
+        return due, self._latest(place_id, thread, count) if due else []
 
     @transaction
     def in_state(self, place_id: int, state: TurnState) -> list[Turn]:
-        return self._open(place_id, state, -1)
+        rows = self._db.query(
+            f"{_OPEN} AND place_id = ? AND state = ? ORDER BY id",
+            [self._familiar_id, place_id, state.value],
+        )
+        return [_turn(row) for row in rows]
 
     @transaction
     def interrupted(self) -> list[Turn]:
@@ -87,17 +97,11 @@ class Turns(Repository):
             [self._familiar_id, place_id],
         )
 
-    def _open(self, place_id: int, state: TurnState, limit: int) -> list[Turn]:
+    def _latest(self, place_id: int, thread: str, count: int) -> list[Turn]:
         rows = self._db.query(
-            f"{_OPEN} AND place_id = ? AND state = ? ORDER BY id LIMIT ?",
-            [self._familiar_id, place_id, state.value, limit],
-        )
-        return [_turn(row) for row in rows]
-
-    def _latest(self, place_id: int, count: int) -> list[Turn]:
-        rows = self._db.query(
-            f"{_TURNS} WHERE familiar_id = ? AND place_id = ? ORDER BY id DESC LIMIT ?",
-            [self._familiar_id, place_id, count],
+            f"{_TURNS} WHERE familiar_id = ? AND place_id = ? AND thread = ?"
+            " ORDER BY id DESC LIMIT ?",
+            [self._familiar_id, place_id, thread, count],
         )
         return [_turn(row) for row in rows][::-1]
 
@@ -105,6 +109,7 @@ class Turns(Repository):
         row = {
             "familiar_id": self._familiar_id,
             "place_id": turn.place_id,
+            "thread": turn.thread,
             "text": turn.text,
             "at": timestamp(turn.at),
             "mode": mode.value,
@@ -142,4 +147,5 @@ def _turn(row: dict[str, Any]) -> Turn:
         state=TurnState(row["state"]),
         reason=row["reason"],
         platform_id=row["platform_id"],
+        thread=row["thread"],
     )

@@ -27,19 +27,20 @@ def config(_: Selection) -> None:
 def get(selection: Selection, key: str, channel: int | None) -> None:
     """Print the value in force."""
     from familiar_engine.config.layers import read_sidecar
-    from familiar_engine.config.schema import find_setting, show
+    from familiar_engine.config.schema import find_setting
     from familiar_engine.config.settings import Settings, Sidecar
 
     folder = selection.open()
     if channel is None:
-        result(show(find_setting(Settings, _general(key)).value_in(_settings(folder))))
+        result(find_setting(Settings, _general(key)).show(_settings(folder)))
         return
     setting = find_setting(Sidecar, key)
     sidecar, problems = read_sidecar(folder.sidecar(channel))
     for problem in problems:
         notice(problem)
-    value = setting.value_in(sidecar)
-    result(show(value or _settings(folder).default_mode if setting.key == "mode" else value))
+    result(
+        setting.show(sidecar) or (_settings(folder).default_mode if setting.key == "mode" else "")
+    )
 
 
 @config.command("set", context_settings={"ignore_unknown_options": True})
@@ -65,12 +66,12 @@ def unset(selection: Selection, key: str, channel: int | None) -> None:
 @selects_familiar
 def list_all(selection: Selection) -> None:
     """Print every setting, its value and what it does."""
-    from familiar_engine.config.schema import settings_of, show
+    from familiar_engine.config.schema import settings_of
     from familiar_engine.config.settings import Settings
 
     settings = _settings(selection.open())
     for key, setting in settings_of(Settings).items():
-        result(f"{key} = {show(setting.value_in(settings))}\n    {setting.help}")
+        result(f"{key} = {setting.show(settings)}\n    {setting.help}")
 
 
 def _change(folder: "FamiliarFolder", key: str, value: str | None, channel: int | None) -> None:

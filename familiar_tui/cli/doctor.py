@@ -13,7 +13,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 @click.command()
 @selects_familiar
 def doctor(selection: Selection) -> None:
-    """Check files, keys, models and Discord, and say how to mend each.
+    """Check files, keys, models, voice and Discord, and say how to mend each.
 
     With no familiar named, checks them all. Exits with 1 if anything is at fault.
     """

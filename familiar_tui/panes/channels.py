@@ -50,6 +50,7 @@ class ChannelsPane(PlacePane):
             "s,space", "toggle_listening", "subscribe", tooltip="Subscribe, accept or unsubscribe"
         ),
         Binding("x", "refuse", show=False, tooltip="Decline a request, or withdraw from a server"),
+        Binding("v", "call", show=False, tooltip="Join or leave this voice channel"),
         Binding("slash", "filter", "find", tooltip="Find a channel by name"),
         Binding("escape", "clear_filter", show=False),
     ]
@@ -113,6 +114,15 @@ class ChannelsPane(PlacePane):
         else:
             attempt(self, partial(channels.subscribe, place))
 
+    def action_call(self) -> None:
+        calls = self.engine.discord.calls
+        if self.place.kind is not PlaceKind.VOICE:
+            self.notify("Choose a voice channel, marked ♪.")
+        elif self.place.id == self.engine.profile.subscriptions.voice_channel:
+            attempt(self, calls.leave)
+        else:
+            attempt(self, partial(calls.join, self.place.id))
+
     def action_refuse(self) -> None:
         channels, place = self.engine.channels, self.place
         if self._rows.current and self._rows.current.asked_by:
@@ -156,6 +166,8 @@ class ChannelsPane(PlacePane):
             return f"{row.asked_by} asks: s accepts, x declines"
         if row and row.lacks:
             return f"To answer here it needs the {row.lacks} permission"
+        if self.place.kind is PlaceKind.VOICE:
+            return "v joins or leaves its call, s subscribes to its chat"
         if self.engine.discord.status.link is not Link.CONNECTED:
             return "Connect Discord in set-up (^t) to pick from its channels"
         if not self.engine.discord.server_count:
@@ -190,6 +202,8 @@ class ChannelsPane(PlacePane):
             return plain("waiting", WARY)
         if row.lacks:
             return plain("cannot write", BAD)
+        if row.place.id == subscriptions.voice_channel:
+            return plain("joins calls", GOOD)
         if row.place.id in subscriptions.text_channels:
             return plain("subscribed", GOOD)
         if subscriptions.covers(row.place):

@@ -186,7 +186,10 @@ class LivePane(PlacePane):
         return f"Nothing yet. Mention or name {self.engine.name} there, and it will answer."
 
     def _cells(self, place: Place) -> list[Content]:
-        is_heard = place == CONSOLE or self.engine.profile.subscriptions.covers(place)
+        is_heard = place.kind in (
+            PlaceKind.CONSOLE,
+            PlaceKind.VOICE,
+        ) or self.engine.profile.subscriptions.covers(place)
         name = f"› {place.name}" if place.parent_id else place.label
         unread = self._unread[place.id]
         badge = plain(min(unread, 999), "b $text-accent") if unread else plain("")

@@ -98,7 +98,7 @@ class ModelsPane(Pane):
             self.on_rows_moved(Rows.Moved(chosen.rows))
 
     def action_edit(self) -> None:
-        self.app.push_screen(SettingsForm(self.engine, self._slot))
+        self.app.push_screen(SettingsForm(self.engine, self._slot, f"llm.{self._slot}."))
 
     def action_test(self) -> None:
         self.run_worker(self._test(self._slot), group="test", exclusive=True)

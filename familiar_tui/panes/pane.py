@@ -5,10 +5,10 @@ from functools import partial
 from textual.binding import Binding
 
 from familiar_engine.config.profile import Backdrop
-from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing
+from familiar_engine.domain.chat import CONSOLE, Mode, Place, PlaceKind, Standing
 from familiar_engine.engine import Engine
+from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import TextEditor
-from familiar_tui.screens.mode_dialog import ModeDialog
 from familiar_tui.widgets.rows import Rows
 from familiar_tui.widgets.view import View
 
@@ -44,17 +44,25 @@ class PlacePane(Pane):
         return True
 
     def action_mode(self) -> None:
-        self.app.push_screen(ModeDialog(self.engine, self.place))
+        profile, place = self.engine.profile, self.place
+        choose = partial(self.engine.channels.set_mode, place)
+        options = [Option(mode, mode.summary, partial(choose, mode)) for mode in Mode]
+        shadowed = profile.backdrop(place.id).source == "channel"
+        hint = "Its own backdrop replaces any mode's instructions." if shadowed else ""
+        self.app.push_screen(
+            Choose(f"Mode of {place.label}", options, profile.mode(place.id), hint)
+        )
 
     def action_backdrop(self) -> None:
         profile, place = self.engine.profile, self.place
+        before = profile.sidecar(place.id).backdrop or ""
         otherwise = source_of(profile.instructions(profile.mode(place.id)))
         self.app.push_screen(
             TextEditor(
                 f"Backdrop of {place.label}",
                 f"Sets the scene for every reply here. Leave it blank to use {otherwise}.",
-                profile.sidecar(place.id).backdrop or "",
-                partial(self.engine.channels.set_backdrop, place),
+                before,
+                partial(self.engine.channels.set_backdrop, place, before),
             )
         )
 

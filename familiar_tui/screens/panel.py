@@ -22,6 +22,7 @@ from familiar_tui.panes.live import LivePane
 from familiar_tui.panes.log import LogPane
 from familiar_tui.panes.models import ModelsPane
 from familiar_tui.panes.pane import Pane, PlacePane
+from familiar_tui.panes.voice import VoicePane
 from familiar_tui.screens.dialog import TextEditor
 from familiar_tui.screens.help import Help, actions_of
 from familiar_tui.screens.picker import Picker
@@ -30,7 +31,7 @@ from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.status import StatusBar
 
-PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, LogPane)
+PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, LogPane)
 _SHORTCUTS = (
     "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]  "
     "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/] "

@@ -7,7 +7,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, Static, TextArea
 
-from familiar_engine.config.schema import Setting, SettingError, settings_of, show
+from familiar_engine.config.schema import Setting, SettingError, settings_of
 from familiar_engine.config.settings import Settings
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.text import printable
@@ -16,6 +16,7 @@ from familiar_tui.screens.dialog import Dialog
 from familiar_tui.widgets.text import plain
 
 Field = Input | Select[str] | TextArea
+_GROUPS = ("tts.", "voice.", *(f"llm.{slot}." for slot in Slot))
 
 
 class SettingsForm(Dialog):
@@ -35,15 +36,16 @@ class SettingsForm(Dialog):
     """
     AUTO_FOCUS = "Input, Select"
 
-    def __init__(self, engine: Engine, slot: Slot | None = None) -> None:
-        super().__init__(slot or "Settings")
+    def __init__(self, engine: Engine, title: str = "Settings", prefix: str = "") -> None:
+        """`prefix` is one of _GROUPS, or empty for the settings that are in none."""
+        super().__init__(title)
         self._engine = engine
-        self._prefix = f"llm.{slot}." if slot else ""
+        self._prefix = prefix
         self._help = Static(id="help", classes="hint")
         self._before = {
-            setting: printable(show(setting.value_in(engine.settings)))
+            setting: printable(setting.show(engine.settings))
             for key, setting in settings_of(Settings).items()
-            if _slot_of(key) is slot
+            if _group_of(key) == prefix
         }
         self._fields = {setting: _field(setting, value) for setting, value in self._before.items()}
 
@@ -83,8 +85,8 @@ class SettingsForm(Dialog):
         return {each.key: value for each, value in typed.items() if value != self._before[each]}
 
 
-def _slot_of(key: str) -> Slot | None:
-    return next((slot for slot in Slot if key.startswith(f"llm.{slot}.")), None)
+def _group_of(key: str) -> str:
+    return next(filter(key.startswith, _GROUPS), "")
 
 
 def _field(setting: Setting, value: str) -> Field:

@@ -6,6 +6,7 @@ from textual.content import Content
 from textual.widgets import Static
 
 from familiar_engine.domain.calls import Call, Slot
+from familiar_engine.domain.chat import CONSOLE
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import (
     CallFinished,
@@ -14,6 +15,7 @@ from familiar_engine.domain.events import (
     Link,
     LinkChanged,
     PlacesChanged,
+    VoiceChanged,
 )
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded_servers import why_unavailable
@@ -34,7 +36,7 @@ class StatusBar(View):
         #troubles { display: none; max-height: 5; padding: 0 1; background: $error 18%; }
     }
     """
-    WATCHES = (CallFinished, FilesChanged, LinkChanged, PlacesChanged)
+    WATCHES = (CallFinished, FilesChanged, LinkChanged, PlacesChanged, VoiceChanged)
     PAUSE_S = 0.25
 
     def __init__(self, engine: Engine) -> None:
@@ -56,6 +58,7 @@ class StatusBar(View):
         parts = [
             plain(" ") + name.stylize("@click=screen.switch") + plain(" ▾", MUTED),
             self._discord(),
+            *self._voice(),
             self._model(),
             *self._waiting(),
             await self._spend(),
@@ -74,7 +77,7 @@ class StatusBar(View):
             found.append(f"{trouble} Then reconnect in set-up (^t).")
         if trouble := self._model_trouble():
             found.append(trouble)
-        return found
+        return found + (voice_troubles(self.engine) if self.engine.calls.call else [])
 
     def _located(self, problem: FileError) -> str:
         folder = self.engine.files.folder.path
@@ -96,6 +99,15 @@ class StatusBar(View):
         link = discord.status.link
         detail = duration(discord.latency_ms) if link is Link.CONNECTED else link.value
         return Content.assemble(("● ", _LINK_STYLES[link]), "Discord ", (detail.strip("–"), MUTED))
+
+    def _voice(self) -> list[Content]:
+        calls = self.engine.calls
+        if not calls.line:
+            return []
+        is_sound = calls.line.started.is_set() and not voice_troubles(self.engine)
+        where = "microphone" if calls.line.place == CONSOLE else calls.line.place.label
+        name = one_line(where).truncate(14, ellipsis=True)
+        return [Content.assemble(("● ", GOOD if is_sound else WARY), name)]
 
     def _model(self) -> Content:
         target = self.engine.models.targets(Slot.MAIN_PROSE)[0]
@@ -120,6 +132,13 @@ class StatusBar(View):
         unpriced = sum(each.unpriced for each in totals)
         note = f" today, {unpriced} unpriced" if unpriced else " today"
         return Content.assemble(dollars(sum(each.cost_usd for each in totals)), (note, MUTED))
+
+
+def voice_troubles(engine: Engine) -> list[str]:
+    health = engine.discord.calls.health
+    line = engine.calls.line
+    is_unwell = health and health.trouble and line and line.started.is_set()
+    return [*engine.calls.troubles, *([health.trouble] if health and is_unwell else [])]
 
 
 def start_of_today(engine: Engine) -> datetime:

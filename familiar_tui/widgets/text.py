@@ -25,6 +25,12 @@ def one_line(text: object, style: str = "") -> Content:
     return plain(" ".join(str(text)[:500].split()), style)
 
 
+def fitted(text: str, width: int, style: str = "") -> Content:
+    """In a column `width` cells wide, and the gap after it."""
+    cell = one_line(text, style).truncate(width, ellipsis=True)
+    return cell.pad_right(width + 1 - cell.cell_length)
+
+
 def strips(widget: Widget, content: Content, width: int, style: Style | None = None) -> list[Strip]:
     return Visual.to_strips(
         widget, content, width, None, style or widget.visual_style, apply_selection=False, pad=True

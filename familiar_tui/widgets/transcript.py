@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from familiar_engine.domain.chat import Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Turn, TurnState
 from familiar_engine.domain.events import DraftChanged
 from familiar_engine.engine import Engine
 from familiar_tui.widgets.feed import Feed
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, one_line, plain
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, fitted, plain
 
 _NAME_WIDTH = 10
 _VERDICTS = {
@@ -18,13 +18,13 @@ _VERDICTS = {
     TurnState.DUE: ("answering", GOOD),
     TurnState.ANSWERED: ("answered", MUTED),
     TurnState.FAILED: ("failed", BAD),
-    TurnState.CUT_OFF: ("cut off", BAD),
+    TurnState.CUT_OFF: ("cut off", WARY),
 }
 
 
 class Transcript(Feed[Turn | DraftChanged]):
-    def __init__(self, engine: Engine) -> None:
-        super().__init__(self._draw_entry)
+    def __init__(self, engine: Engine, classes: str = "") -> None:
+        super().__init__(self._draw_entry, classes=classes)
         self.turns: Sequence[Turn] = ()
         self._engine = engine
         self._drawn_as: object = None
@@ -36,24 +36,24 @@ class Transcript(Feed[Turn | DraftChanged]):
         self.show([*self.turns, *([draft] if draft else [])], empty, to_end=to_end)
 
     def _draw_entry(self, entry: Turn | DraftChanged) -> tuple[Content, Content]:
-        own_name = _name(self._engine.name, "b $text-accent")
+        own_name = fitted(self._engine.name, _NAME_WIDTH, "b $text-accent")
         if isinstance(entry, DraftChanged):
             body = _prose(entry.text) + plain("▌", "$text-accent")
             return plain(" " * 6) + own_name, body if entry.text else plain(
                 f"{entry.status}…", MUTED
             )
-        time = plain(f"{entry.at.astimezone(self._engine.settings.zone):%H:%M} ", MUTED)
-        name = _name(entry.author.label, "b $text-secondary") if entry.author else own_name
+        mark = "♪" if entry.thread == SPOKEN else " "
+        time = plain(f"{entry.at.astimezone(self._engine.settings.zone):%H:%M}{mark}", MUTED)
+        name = (
+            fitted(entry.author.label, _NAME_WIDTH, "b $text-secondary")
+            if entry.author
+            else own_name
+        )
         body = _prose(entry.text)
         if verdict := _VERDICTS.get(entry.state):
             word, style = verdict
             body += plain(f"\n· {': '.join(filter(None, (word, entry.reason)))}", style)
         return time + name, body
-
-
-def _name(name: str, style: str) -> Content:
-    fitted = one_line(name, style).truncate(_NAME_WIDTH, ellipsis=True)
-    return fitted.pad_right(_NAME_WIDTH + 1 - fitted.cell_length)
 
 
 def _prose(text: str) -> Content:

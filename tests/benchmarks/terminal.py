@@ -67,3 +67,10 @@ async def python_in_terminal(*arguments, **environment):
         asyncio.get_running_loop().remove_reader(ours)
         os.close(ours)
         os.close(theirs)
+
+
+def panel_in_terminal(home, discord):
+    command = ("-m", "tests.standins.familiar_on_loopback", "--familiar", home.folder.id)
+    return python_in_terminal(
+        *command, FAMILIAR_DATA=str(home.data.path), STAND_IN_DISCORD=discord.url
+    )

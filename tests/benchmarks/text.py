@@ -1,26 +1,21 @@
 """Times the panel, text and the commands from outside: `python -m tests.benchmarks.text`."""
 
-import argparse
 import asyncio
 import random
 import sqlite3
-import sys
-import tempfile
 import time
 from collections import defaultdict
 from contextlib import closing
-from pathlib import Path
 
 import psutil
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.chat import Place, PlaceKind
 from familiar_engine.store.history import open_history
-from tests.benchmarks.report import report
-from tests.benchmarks.terminal import python_in_terminal
+from tests.benchmarks.report import run
+from tests.benchmarks.terminal import panel_in_terminal, python_in_terminal
 from tests.home import Home
 from tests.standins.discord import DiscordStandIn
-from tests.standins.loopback import refuse_other_hosts
 from tests.standins.openai import KEY, OpenAIStandIn
 from tests.standins.tavern import Tavern
 
@@ -54,7 +49,8 @@ PANES = {
     "3": "Begins",
     "2": "Backdrop in force",
     "4": "Latest calls",
-    "5": "holds the",
+    "5": "Last turn",
+    "6": "holds the",
     "1": "console",
 }
 
@@ -98,9 +94,7 @@ async def time_starts(home, figures):
 
 
 async def time_running_panel(home, llm, discord, inn, note):
-    environment = {"FAMILIAR_DATA": str(home.data.path), "STAND_IN_DISCORD": discord.url}
-    command = ("-m", "tests.standins.familiar_on_loopback", "--familiar", "wisp")
-    async with python_in_terminal(*command, **environment) as panel:
+    async with panel_in_terminal(home, discord) as panel:
         note("start to panel, ms", (await panel.shows("something to Wisp") - panel.started) * 1000)
         await discord.wait_until_ready()
         await inn.tavern.say(inn.ingrid, "Wisp?")
@@ -179,9 +173,4 @@ async def measure(scratch):
 
 
 if __name__ == "__main__":
-    sys.addaudithook(refuse_other_hosts)
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--json", action="store_true")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        report(asyncio.run(measure(Path(scratch).resolve())), options.json)
+    run(measure, __doc__)

@@ -34,7 +34,7 @@ def test_new_prints_a_folder_that_works(familiar, bare_home):
     )
 
 
-@pytest.mark.parametrize("bad", ["_default", "../out", "a/b", ".", "Wisp", "", "x" * 65])
+@pytest.mark.parametrize("bad", ["_default", "../out", "a/b", ".", "Wisp", "Old Tom", "", "x" * 65])
 def test_new_refuses_a_bad_id_and_makes_nothing(familiar, bare_home, bad):
     before = sorted(bare_home.data.path.parent.rglob("*"))
     result = familiar("new", bad)
@@ -155,3 +155,18 @@ def test_the_first_paint_waits_for_no_heavy_import():
     assert not {"litellm", "discord", "pydantic", "sqlite_utils", "aiohttp", "tomlkit"} & set(
         loaded
     )
+
+
+async def test_doctor_checks_that_it_can_hear_and_speak(familiar, home, deepgram, cartesia):
+    sound = await asyncio.to_thread(familiar, "doctor")
+    assert (
+        sound.exit_code,
+        "Deepgram hears" in sound.stdout,
+        "Cartesia speaks" in sound.stdout,
+    ) == (0, True, True)
+
+    home.add_secrets(DEEPGRAM_API_KEY="wrong-but-marked", CARTESIA_API_KEY="wrong-but-marked")
+    refused = await asyncio.to_thread(familiar, "doctor")
+    assert (refused.exit_code, "marked" in refused.output) == (1, False)
+    assert "DEEPGRAM_API_KEY" in refused.stdout
+    assert "CARTESIA_API_KEY" in refused.stdout

@@ -9,7 +9,7 @@ from familiar_engine.config.editing import change_settings
 from familiar_engine.config.folders import BUNDLED
 from familiar_engine.config.layers import read_settings
 from familiar_engine.config.profile import Profile
-from familiar_engine.config.schema import SettingError, settings_of, show
+from familiar_engine.config.schema import SettingError, settings_of
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import Settings
 from familiar_engine.domain.errors import FamiliarError, FileError
@@ -66,6 +66,9 @@ def test_other_ways_to_write_the_same_file(bare_home, text):
         ("llm.main_prose.temperature = nan", "llm.main_prose.temperature", "a number from 0 to 2"),
         ("llm.retries = true", "llm.retries", "a number"),
         ('llm.main_prose.model = "gpt-4"', "llm.main_prose.model", "vendor/model"),
+        ('llm.main_prose.model = "olama:x"', "llm.main_prose.model", "did you mean ollama?"),
+        ('llm.main_prose.modle = "local:x/y"', "llm.main_prose.modle", "llm.main_prose.model?"),
+        ('lmm.main_prose.model = "local:x/y"', "lmm", "is not a setting"),
         ('llm.main_prose = "a/b"', "llm.main_prose", "[llm.main_prose]"),
         ('display_tz = "../CET time"', "display_tz", "IANA"),
         ('discord.operators = ["ingrid"]', "discord.operators", "a list of ids"),
@@ -84,7 +87,7 @@ def test_a_broken_file_says_where_and_what_to_do(bare_home, text, where, fix):
     ("text", "advice"),
     [
         ("llm.main_prose.temprature = 1", "did you mean llm.main_prose.temperature?"),
-        ("[llm.main_pros]\nmodel = 'a/b'", "did you mean llm.main_prose?"),
+        ("[llm.main_pros]\ntemperature = 1", "did you mean llm.main_prose?"),
         ("[llm.main_prose]\naliases = []", "aliases belongs at the top"),
     ],
 )
@@ -97,7 +100,7 @@ def test_a_stray_key_is_reported_with_the_nearest_right_one(bare_home, text, adv
 
 def test_every_setting_reads_back_as_it_is_shown(bare_home):
     before = read_settings(bare_home.folder)
-    shown = {key: show(each.value_in(before[0])) for key, each in settings_of(Settings).items()}
+    shown = {key: each.show(before[0]) for key, each in settings_of(Settings).items()}
     change_settings(bare_home.folder, shown)
 
     assert read_settings(bare_home.folder) == before
@@ -126,6 +129,15 @@ async def test_the_last_good_settings_outlast_a_broken_edit(engine, home, llm):
     home.write("character.toml", CLEAN.replace("1.5", "0.2"))
     await until(lambda: engine.settings.llm.main_prose.temperature == 0.2)
     assert not engine.files.problems
+
+
+async def test_an_emptied_file_sends_nothing_to_another_model(engine, home, llm):
+    await engine.change_settings({"llm.main_prose.model": f"{llm.local_base}:llama3"})
+    home.write("character.toml", "")
+    await until(lambda: engine.files.problems)
+
+    await say(engine, "hello")
+    assert llm.paths == ["/v1/chat/completions"]
 
 
 def test_one_bad_subscription_does_not_silence_the_rest(bare_home):

@@ -37,6 +37,7 @@ async def test_an_openrouter_key_is_checked_saved_and_never_shown(bare_home, llm
 
 
 async def test_a_local_server_fills_every_slot(bare_home, llm):
+    bare_home.write("character.toml", "[llm.main_prose]\nfallback_model = 'some/hosted'\n")
     async with bare_home.panel() as operator:
         await operator.sees("needs a model")
         await operator.press("down", "enter")
@@ -49,6 +50,7 @@ async def test_a_local_server_fills_every_slot(bare_home, llm):
         await operator.sees("The lamp is lit.", "1 unpriced")
 
     assert bare_home.read("character.toml").count(f'model = "{llm.local_base}:qwen3:4b"') == 7
+    assert "hosted" not in bare_home.read("character.toml")
 
 
 async def test_a_download_shows_progress_and_can_be_left(bare_home, monkeypatch):
@@ -91,8 +93,8 @@ async def test_discord_trouble_is_explained_and_mended_in_the_panel(home, discor
         discord.message_content_enabled = True
         await operator.press("ctrl+t", "enter", "enter")
         await operator.sees("Connected as Familiar")
-        # View, send, send in threads, read history and attach: nothing more.
-        assert operator.engine.discord.invite_link.endswith("&permissions=274878008320")
+        # View, send, send in threads, read history, attach, connect and speak: nothing more.
+        assert operator.engine.discord.invite_link.endswith("&permissions=274881154048")
 
 
 async def test_creating_a_familiar(home, llm):

@@ -174,7 +174,7 @@ async def test_editing_the_persona_never_overwrites_a_hand_edit(panel, home):
         before = home.read("character.md")
         home.write("character.md", "By hand.")
         await operator.press("ctrl+s")
-        await operator.sees("elsewhere")
+        await operator.sees("changed elsewhere")
 
         home.write("character.md", before)
         await operator.press("ctrl+s")
@@ -222,7 +222,7 @@ async def test_markup_and_terminal_codes_stay_text_everywhere(home, inn, discord
         for keys in (["b"], ["escape", "m"], ["escape", "c", "end"], ["2"], ["home", "x"]):
             await look(*keys)
         await look("escape", "4", "tab", "down")
-        await look("5")
+        await look("6")
         await look("ctrl+t", expecting="[/bold]")
         await look("escape", "ctrl+o", expecting="[/bold]")
 

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from tests.standins.openai import Hang
 from tests.waiting import until
 
 STEWARD_COMMANDS = [
@@ -182,4 +183,36 @@ async def test_commands_are_registered_only_when_they_change(home, inn, discord)
         async with home.running():
             pass
 
-    assert (discord.command_syncs, set(discord.commands)) == (1, set(STEWARD_COMMANDS))
+    voice = ["subscribe-my-voice", "unsubscribe-voice", "voice-opt-out", "voice-opt-in"]
+    assert (discord.command_syncs, set(discord.commands)) == (1, {*STEWARD_COMMANDS, *voice})
+
+
+async def test_unsubscribing_ends_the_replies_under_way(bot, home, inn, llm):
+    llm.script(Hang())
+    await inn.tavern.say(inn.ingrid, "Wisp one")
+    await until(lambda: llm.in_flight)
+    await inn.tavern.say(inn.ingrid, "Wisp two")
+    await inn.tavern.command(inn.keeper, "unsubscribe-text")
+
+    await until(lambda: home.turns() == [("Wisp one", "heard"), ("Wisp two", "heard")])
+    assert (len(llm.requests), inn.tavern.sent) == (1, [])
+
+
+async def test_a_thread_that_waited_is_let_in_with_its_channel(bot, inn, discord):
+    lobby = discord.add_server("Elsewhere", owner=inn.tomas).add_channel("lobby")
+    thread = lobby.add_thread("aside")
+    await discord.delivered()
+    await thread.command(inn.tomas, "subscribe-text")
+    await lobby.command(inn.owner, "subscribe-text")
+
+    await thread.say(inn.tomas, "Wisp?")
+    assert (await thread.next_message()).content == "The lamp is lit."
+
+
+async def test_a_form_does_not_overwrite_a_newer_backdrop(bot, home, inn):
+    form = (await inn.tavern.command(inn.keeper, "channel-backdrop")).modal
+    home.write(f"channels/{inn.tavern.id}.toml", 'backdrop = "By hand."')
+    answer = await form.submit("From the form.")
+
+    assert answer.files == {"your-backdrop.txt": b"From the form."}
+    assert sidecar(home, inn.tavern) == {"backdrop": "By hand."}

@@ -218,6 +218,9 @@ async def test_a_declined_dm_is_erased_and_ignored(bot, home, inn, discord):
 
     await dm.say(inn.tomas, "hello?")
     assert "declined" in (await dm.command(inn.tomas, "subscribe-text")).content
+    assert not [
+        path for path in home.folder.path.glob("history.db*") if b"psst" in path.read_bytes()
+    ]
     assert home.turns() == []
     assert bot.history.places.standing(dm.id) is Standing.DECLINED
 
@@ -237,3 +240,12 @@ async def test_the_shell_in_a_discord_channel_posts_nothing_there(bot, inn):
     await bot.console.say("Operator", "just testing", bot.console.place(inn.tavern.id))
     await bot.inbox.wait_until_idle()
     assert len(inn.tavern.sent) == 1
+
+
+async def test_an_operators_dm_is_answered_while_the_subscriptions_are_broken(
+    bot, home, inn, discord
+):
+    home.write("subscriptions.toml", "[[oops")
+    await discord.dm(inn.owner).say(inn.owner, "evening")
+
+    assert (await discord.dm(inn.owner).next_message()).content == "The lamp is lit."

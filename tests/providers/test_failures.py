@@ -70,6 +70,7 @@ async def test_retries_are_bounded_and_then_the_fallback_answers(engine, home, l
         (Refuse(402, "Insufficient credits"), "no credit is left"),
         (Refuse(429, "You exceeded your current quota"), "no credit is left"),
         (Refuse(429, headers={"Retry-After": "3600"}), "rate limited"),
+        (Refuse(403, "Flagged for reasoning about policy"), "HTTP 403"),
         (Refuse(404, "No endpoints found"), "no such model"),
         (Refuse(400, "Context too long"), "refused with HTTP 400 (Context too long)"),
     ],
@@ -97,6 +98,7 @@ async def test_an_unreachable_server_is_named_as_such(engine, home):
 
 async def test_a_refused_key_is_repeated_nowhere(home, llm):
     home.add_secrets(OPENROUTER_API_KEY="sk-or-v1-wrong-but-marked")
+    home.write("../_default/modes/text_conversation_rp.md", "Oops: sk-or-v1-wrong-but-marked")
     async with home.running() as engine:
         await say(engine, "is sk-or-v1-wrong-but-marked right?")
 

@@ -66,6 +66,8 @@ class OpenAIStandIn:
         self.paths = []
         self.default = Say("The lamp is lit.")
         self.models = ["llama3:8b", "qwen3:4b"]
+        self.first_token_s = 0
+        self.token_s = 0
         self.in_flight = 0
         self.most_in_flight = 0
         self._script = deque()
@@ -129,7 +131,8 @@ class OpenAIStandIn:
         try:
             if isinstance(step, Hang):
                 await asyncio.Event().wait()
-            return await _stream(request, body, step, is_openrouter)
+            await asyncio.sleep(self.first_token_s)
+            return await _stream(request, body, step, is_openrouter, self.token_s)
         finally:
             self.in_flight -= 1
 
@@ -155,7 +158,7 @@ def _check_body(body):
     return None
 
 
-async def _stream(request, body, step, is_openrouter):
+async def _stream(request, body, step, is_openrouter, token_s):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
 
@@ -173,6 +176,7 @@ async def _stream(request, body, step, is_openrouter):
         if isinstance(step, Say) and step.hold and index == step.held_after:
             await step.hold.wait()
         await send(choices=choice({"role": "assistant", "content": word}))
+        await asyncio.sleep(token_s)
     if isinstance(step, CutShort):
         if step.how == "reset":
             request.transport.close()

@@ -7,6 +7,7 @@ class Tavern:
         self.tavern = self.server.add_channel("tavern")
         self.cellar = self.server.add_channel("cellar")
         self.quests = self.server.add_forum("quests")
+        self.hall = self.server.add_voice_channel("Hall")
         self.owner = discord.owner
         self.ingrid = discord.add_user("ingrid", display_name="Ingrid")
         self.tomas = discord.add_user("tomas", display_name="Tomas")

@@ -9,6 +9,7 @@ from familiar_engine.context.last_context import LastContext
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Events, Link, PlacesChanged
+from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.commands import Commands
 from familiar_engine.platforms.discord.translate import (
     ServerChannel,
@@ -17,6 +18,7 @@ from familiar_engine.platforms.discord.translate import (
     message_of,
     place_of,
 )
+from familiar_engine.platforms.discord.voice_commands import add_voice_commands
 
 log = logging.getLogger(__name__)
 
@@ -34,20 +36,25 @@ class Client(discord.Client):
         files: LiveFiles,
         channels: Channels,
         contexts: LastContext,
+        calls: DiscordCalls,
         events: Events,
         on_link: Callable[[Link], None],
     ) -> None:
         super().__init__(
-            intents=discord.Intents(guilds=True, messages=True, message_content=True),
+            intents=discord.Intents(
+                guilds=True, messages=True, message_content=True, voice_states=True
+            ),
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
             guild_ready_timeout=0.5,
         )
         self._files = files
         self._channels = channels
+        self._calls = calls
         self._events = events
         self._on_link = on_link
         self._commands = Commands(self, files.profile, channels, contexts)
+        add_voice_commands(self._commands, calls)
         for event in _DIRECTORY_EVENTS:
             setattr(self, f"on_{event}", self._directory_changed)
 
@@ -59,6 +66,13 @@ class Client(discord.Client):
 
     async def on_ready(self) -> None:
         self._on_link(Link.CONNECTED)
+        self._calls.attach(self)
+
+    async def on_voice_state_update(
+        self, member: discord.Member, before: discord.VoiceState, after: discord.VoiceState
+    ) -> None:
+        if before.channel != after.channel and not member.bot:
+            self._calls.someone_moved(to=after.channel.id if after.channel else None)
 
     async def on_resumed(self) -> None:
         self._on_link(Link.CONNECTED)

@@ -13,6 +13,7 @@ from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
+from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.directory import (
     BAD_TOKEN,
@@ -22,6 +23,7 @@ from familiar_engine.platforms.discord.directory import (
     listings,
 )
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, DiscordOutlet
+from familiar_engine.voice.calls import Calls
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class DiscordConnection:
         files: LiveFiles,
         channels: Channels,
         contexts: LastContext,
+        calls: Calls,
         events: Events,
         clock: Clock,
     ) -> None:
@@ -43,8 +46,9 @@ class DiscordConnection:
         self.invite_link = ""
         self.account_name = ""
         self.outlet = DiscordOutlet(self._logged_in_client, clock)
+        self.calls = DiscordCalls(files, channels, calls, self.outlet, events, clock)
         self._new_client: Callable[[], Client] = lambda: Client(
-            files, channels, contexts, events, self._set_status
+            files, channels, contexts, self.calls, events, self._set_status
         )
         self._files = files
         self._events = events
@@ -116,7 +120,10 @@ class DiscordConnection:
                 if self._client.application_id and self._client.user:
                     self.invite_link = invite_link(self._client.application_id)
                     self.account_name = self._client.user.name
-                await self._client.connect()
+                try:
+                    await self._client.connect()
+                finally:
+                    await self.calls.detach()
         finally:
             self._client = None
 

@@ -13,6 +13,8 @@ _PERMISSIONS = discord.Permissions(
     send_messages_in_threads=True,
     read_message_history=True,  # Discord asks for this of a message that quotes another.
     attach_files=True,
+    connect=True,
+    speak=True,
 )
 
 BAD_TOKEN = (
@@ -58,6 +60,8 @@ def _listing(channel: ServerChannel) -> Listing:
     allowed = channel.permissions_for(channel.guild.me)
     if isinstance(channel, discord.Thread | discord.ForumChannel):
         lacks = "" if allowed.send_messages_in_threads else "Send Messages in Threads"
+    elif isinstance(channel, discord.VoiceChannel) and not (allowed.connect and allowed.speak):
+        lacks = "Speak" if allowed.connect else "Connect"
     else:
         lacks = "" if allowed.send_messages else "Send Messages"
     return Listing(place_of(channel), lacks)

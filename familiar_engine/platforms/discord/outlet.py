@@ -1,36 +1,41 @@
 """Posts replies."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
 import discord
 
+from familiar_engine.conversation.delivery import send_in_parts
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import DeliveryError
-from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.ports import Clock, Reply
 
 NETWORK_ERRORS = (discord.HTTPException, aiohttp.ClientError, OSError)
+MESSAGE_LIMIT = 2000
 _TYPING_RENEWAL_S = 8  # The indicator lasts for ten.
 
 
 class DiscordOutlet:
-    max_length = 2000
-
     def __init__(self, current_client: Callable[[], discord.Client | None], clock: Clock) -> None:
         self._current_client = current_client
         self._clock = clock
 
-    @asynccontextmanager
-    async def typing(self, place: Place) -> AsyncIterator[None]:
-        indicator = asyncio.create_task(self._keep_typing(place))
+    async def deliver(self, reply: Reply) -> None:
+        indicator = asyncio.create_task(self._keep_typing(reply.place))
         try:
-            yield
+            text = await reply.write(lambda _: None)
         finally:
             indicator.cancel()
             await asyncio.wait([indicator])
+
+        async def send(part: str) -> str:
+            answering = None if reply.delivered else reply.answers[-1].platform_id
+            return await self.send(reply.place, part, answering)
+
+        await send_in_parts(reply, text, MESSAGE_LIMIT, send)
 
     async def send(self, place: Place, text: str, answering: str | None = None) -> str:
         client = self._client()

@@ -7,6 +7,7 @@ from familiar_engine.domain.chat import Address, Author, Caller, Message, Place,
 PLATFORM = "discord"
 Person = discord.User | discord.Member
 ServerChannel = discord.abc.GuildChannel | discord.Thread
+_KINDS = {discord.ForumChannel: PlaceKind.FORUM, discord.VoiceChannel: PlaceKind.VOICE}
 
 
 def author_of(person: Person) -> Author:
@@ -28,7 +29,7 @@ def caller_of(
 def place_of(channel: ServerChannel) -> Place:
     server = channel.guild
     if not isinstance(channel, discord.Thread):
-        kind = PlaceKind.FORUM if isinstance(channel, discord.ForumChannel) else PlaceKind.CHANNEL
+        kind = _KINDS.get(type(channel), PlaceKind.CHANNEL)
         return Place(channel.id, kind, channel.name, server.id, server.name)
     if isinstance(channel.parent, discord.ForumChannel):
         kind = PlaceKind.FORUM_POST

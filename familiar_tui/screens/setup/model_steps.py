@@ -4,12 +4,11 @@ from operator import attrgetter
 
 from textual.app import ComposeResult
 from textual.content import Content
-from textual.widgets import Input, ProgressBar, Static
+from textual.widgets import Input, Static
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded.catalog import OFFERS, Offer, model_file
-from familiar_engine.providers.embedded.download import Progress
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
@@ -94,13 +93,7 @@ class ServerStep(Step):
 
 
 class EmbeddedStep(Step):
-    DEFAULT_CSS = """
-    EmbeddedStep {
-        Rows { height: 5; }
-        ProgressBar { display: none; width: 1fr; }
-        Bar { width: 1fr; }
-    }
-    """
+    DEFAULT_CSS = "EmbeddedStep Rows { height: 5; }"
     TITLE = "Embedded model"
 
     def __init__(self, engine: Engine) -> None:
@@ -112,7 +105,6 @@ class EmbeddedStep(Step):
         ]
         self._offers: Rows[Offer] = Rows(columns, _offer_cells, attrgetter("name"))
         self._offers.show(OFFERS)
-        self._bar = ProgressBar(show_eta=False)
 
     def compose(self) -> ComposeResult:
         yield Static(
@@ -120,7 +112,7 @@ class EmbeddedStep(Step):
             "the first talks better, the second is light and quick. Enter fetches one."
         )
         yield self._offers
-        yield self._bar
+        yield self.bar
         yield self.outcome
 
     def on_rows_chosen(self) -> None:
@@ -128,20 +120,11 @@ class EmbeddedStep(Step):
             return
 
         async def use() -> None:
-            try:
-                await self.engine.onboarding.use_embedded(offer.name, self._show_progress)
-            finally:
-                self._bar.display = False
+            await self.engine.onboarding.use_embedded(offer.name, self.show_progress)
             self._offers.refresh()
             self.model_chosen()
 
         self.begin("Starting. It is safe to leave or quit.", use)
-
-    def _show_progress(self, progress: Progress) -> None:
-        self._bar.display = True
-        self._bar.update(total=progress.total, progress=progress.done)
-        done = f"{progress.stage.capitalize()}: {size(progress.done)} of {size(progress.total)}."
-        self.outcome.show(f"{done} Leaving stops it, safely.")
 
 
 def _offer_cells(offer: Offer) -> list[Content]:

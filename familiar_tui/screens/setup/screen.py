@@ -14,6 +14,7 @@ from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded_servers import why_unavailable
 from familiar_tui.screens.setup.discord_step import DiscordStep
 from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
+from familiar_tui.screens.setup.speech_step import SpeechStep
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
@@ -38,12 +39,15 @@ class Setup(ModalScreen[None]):
         Binding("ctrl+q", "app.quit", "quit", priority=True),
     ]
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, first: type[Step] | None = None) -> None:
         super().__init__()
         self._engine = engine
         self._steps = [
-            kind(engine) for kind in (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep)
+            kind(engine)
+            for kind in (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep)
         ]
+        self._discord = self._steps[3]
+        self._first = first
         self._heading = Static(id="heading")
         self._menu: Rows[Step] = Rows(
             [Column()], lambda step: [plain(step.TITLE)], id, title="Set-up", id="menu"
@@ -57,7 +61,8 @@ class Setup(ModalScreen[None]):
 
     def on_mount(self) -> None:
         needs_discord = self._engine.discord.status.link is not Link.CONNECTED
-        self._go_to(self._steps[-1] if self._has_model() and needs_discord else self._steps[0])
+        first = self._first or (DiscordStep if self._has_model() and needs_discord else Step)
+        self._go_to(next(step for step in self._steps if isinstance(step, first)))
 
     def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._menu and self._menu.current:
@@ -69,13 +74,13 @@ class Setup(ModalScreen[None]):
 
     def on_paste(self, paste: events.Paste) -> None:
         """A key pasted while the menu has the focus belongs in the page's box."""
-        for box in self._menu.current.query(Input) if self._menu.current else ():
-            box.value = paste.text.strip()
-            box.focus()
+        if self._menu.current and len(boxes := self._menu.current.query(Input)) == 1:
+            boxes.first().value = paste.text.strip()
+            boxes.first().focus()
 
     def on_step_model_chosen(self) -> None:
-        self._go_to(self._steps[-1])
-        self._steps[-1].take_focus()
+        self._go_to(self._discord)
+        self._discord.take_focus()
 
     def action_step(self, steps: int) -> None:
         self._menu.focus()

@@ -3,11 +3,14 @@
 from collections.abc import Awaitable, Callable
 
 from textual.message import Message
+from textual.widgets import ProgressBar
 
 from familiar_engine.engine import Engine
+from familiar_engine.providers.embedded.download import Progress
 from familiar_tui.widgets.attempts import failure_of
 from familiar_tui.widgets.text import BAD, Outcome
 from familiar_tui.widgets.view import View
+from familiar_tui.wording import size
 
 
 class Step(View):
@@ -16,6 +19,8 @@ class Step(View):
         height: 1fr; padding: 0 1; overflow-y: auto;
         & > * { margin-top: 1; }
         Input { background: $panel; }
+        ProgressBar { display: none; width: 1fr; }
+        Bar { width: 1fr; }
     }
     """
     TITLE = ""
@@ -26,6 +31,7 @@ class Step(View):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine, id=type(self).__name__)
         self.outcome = Outcome()
+        self.bar = ProgressBar(show_eta=False)
 
     def take_focus(self) -> None:
         self.query("Input, Rows").first().focus()
@@ -37,8 +43,15 @@ class Step(View):
             self.outcome.show(doing)
             if failure := await failure_of(work):
                 self.outcome.show(failure, BAD)
+            self.bar.display = False
 
         self.run_worker(run, exclusive=True)  # type: ignore[arg-type]
+
+    def show_progress(self, progress: Progress) -> None:
+        self.bar.display = True
+        self.bar.update(total=progress.total, progress=progress.done)
+        done = f"{progress.stage.capitalize()}: {size(progress.done)} of {size(progress.total)}."
+        self.outcome.show(f"{done} Leaving stops it, safely.")
 
     def model_chosen(self) -> None:
         self.outcome.show("")

@@ -10,7 +10,11 @@ import aiohttp
 import discord
 
 from familiar_engine.domain.errors import FamiliarError
-from familiar_engine.platforms.discord.voice.endings import REMOVED, ServerMovedError
+from familiar_engine.platforms.discord.voice.endings import (
+    REMOVED,
+    DismissedError,
+    ServerMovedError,
+)
 
 _LEAVING_S = 2.0
 _REGISTRATION_CHECK_S = 1.0
@@ -107,7 +111,7 @@ class Presence(discord.VoiceProtocol):
 
     def _current_ticket(self) -> Ticket | None:
         if self._farewell:
-            raise FamiliarError(self._farewell)
+            raise DismissedError(self._farewell)
         if self._server and self._session_id:
             return Ticket(self._server[0], self._session_id, self._server[1])
         return None

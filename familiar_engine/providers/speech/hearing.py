@@ -1,0 +1,156 @@
+"""The familiar's hearing for the length of a call, whoever has to provide it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Self
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.speech import Recogniser, SpeechError
+from familiar_engine.providers.embedded.speech_catalog import SMART_TURN
+from familiar_engine.providers.speech.choice import EMBEDDED, SpeechChoice, recogniser_of
+from familiar_engine.providers.speech.fallback import Fallback, load
+
+if TYPE_CHECKING:
+    from familiar_engine.providers.embedded.smart_turn import SmartTurn
+    from familiar_engine.providers.embedded.vad import VoiceActivity
+    from familiar_engine.providers.embedded.whisper import Whisper
+
+
+class Hearing:
+    """`names` are words that the recogniser should expect."""
+
+    def __init__(
+        self,
+        profile: Profile,
+        secrets: Secrets,
+        clock: Clock,
+        names: Sequence[str],
+        on_trouble: Callable[[str], None] = lambda _: None,
+        may_fall_back: bool = True,
+    ) -> None:
+        self.fallback = Fallback(
+            lambda: (recogniser_of(profile, secrets), secrets.get("DEEPGRAM_API_KEY")),
+            on_trouble,
+            may_fall_back=may_fall_back,
+        )
+        self._secrets = secrets
+        self._clock = clock
+        self._names = names
+        self._deepgram: Callable[..., Recogniser] | None = None
+        self._whisper: Whisper | None = None
+        self._whisper_of: object = None
+        self._starting_whisper = asyncio.Lock()
+        self._smart_turn: SmartTurn | None = None
+        self.new_detector: Callable[[], VoiceActivity]
+
+    @property
+    def choice(self) -> SpeechChoice:
+        return self.fallback.current[0]
+
+    @property
+    def trouble(self) -> str:
+        return self.fallback.trouble
+
+    async def __aenter__(self) -> Self:
+        if reason := self.choice.why_unavailable:
+            raise SpeechError(
+                f"It cannot hear: {reason}. Mend that under Speech in the panel's set-up."
+            )
+        self.new_detector = (await load("embedded.vad")).VoiceActivity
+        await asyncio.to_thread(self.new_detector)  # The first loads the model that all share.
+        if path := SMART_TURN.path:
+            self._smart_turn = await (await load("embedded.smart_turn")).SmartTurn.load(path)
+        await self.make_ready()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._whisper:
+            await self._whisper.stop()
+
+    def new_recogniser(self, on_interim: Callable[[str], None]) -> Recogniser:
+        return _SpeakerStream(self, on_interim)
+
+    async def finished(self, audio: bytes) -> float | None:
+        """How likely it sounds that the speaker has finished, if Smart Turn is there to say."""
+        return await self._smart_turn.finished(audio) if self._smart_turn else None
+
+    async def make_ready(self) -> None:
+        choice = self.choice
+        if choice.provider != EMBEDDED:
+            self._deepgram = self._deepgram or (await load("speech.deepgram")).DeepgramRecogniser
+            return
+        async with self._starting_whisper:
+            if not (
+                self._whisper and self._whisper.running and self._whisper_of == choice.embedded
+            ):
+                await self.__aexit__()
+                self._whisper = await (await load("embedded.whisper")).Whisper.start(
+                    choice.embedded
+                )
+                self._whisper_of = choice.embedded
+
+    def open_stream(self, on_interim: Callable[[str], None]) -> Recogniser | None:
+        """None while the embedded recogniser serves: that takes an utterance whole."""
+        if self.choice.provider == EMBEDDED or not self._deepgram:
+            return None
+        return self._deepgram(self._secrets, self._clock, on_interim, self._names)
+
+    async def transcribe(self, audio: bytes) -> str:
+        assert self._whisper
+        return await self._whisper.transcribe(audio, hint=", ".join(self._names))
+
+
+class _SpeakerStream:
+    """Keeps each utterance until it is transcribed, so that a failure loses no word."""
+
+    def __init__(self, hearing: Hearing, on_interim: Callable[[str], None]) -> None:
+        self._hearing = hearing
+        self._on_interim = on_interim
+        self._audio = bytearray()
+        self._opened_for = hearing.fallback.current
+        self._stream = hearing.open_stream(on_interim)
+
+    def feed(self, audio: bytes) -> None:
+        self._audio += audio
+        if self._stream and audio:
+            self._stream.feed(audio)
+
+    async def finalize(self) -> str:
+        """Empty if nothing can transcribe it, which is reported as the call's trouble."""
+        audio, self._audio = bytes(self._audio), bytearray()
+        fallback = self._hearing.fallback
+        for tries in count(1):
+            choice = self._hearing.choice
+            try:
+                is_live = self._stream and self._opened_for == fallback.current
+                words = await (
+                    self._stream.finalize() if self._stream and is_live else self._afresh(audio)
+                )
+                fallback.worked()
+                return words
+            except FamiliarError as error:
+                await self.close()
+                if not fallback.failed(choice, error, tries):
+                    break
+        return ""
+
+    async def close(self) -> None:
+        stream, self._stream = self._stream, None
+        if stream:
+            await stream.close()
+
+    async def _afresh(self, audio: bytes) -> str:
+        await self.close()
+        await self._hearing.make_ready()
+        self._opened_for = self._hearing.fallback.current
+        if not (stream := self._hearing.open_stream(self._on_interim)):
+            return await self._hearing.transcribe(audio)
+        self._stream = stream
+        stream.feed(audio)
+        # What has been said since belongs to the next utterance, so it follows the request.
+        asyncio.get_running_loop().call_soon(stream.feed, bytes(self._audio))
+        return await stream.finalize()

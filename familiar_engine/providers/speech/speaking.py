@@ -1,0 +1,116 @@
+"""The familiar's voice for the length of a call, whoever has to provide it."""
+
+from collections.abc import AsyncGenerator, Callable
+from contextlib import aclosing
+from itertools import count
+from typing import Self
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.config.secrets import Secrets
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, Voice, WordMark
+from familiar_engine.providers.speech.choice import EMBEDDED, KEY_NAMES, SpeechChoice, voice_of
+from familiar_engine.providers.speech.fallback import Fallback, load
+
+
+class Speaking:
+    def __init__(
+        self,
+        profile: Profile,
+        secrets: Secrets,
+        clock: Clock,
+        on_trouble: Callable[[str], None] = lambda _: None,
+        may_fall_back: bool = True,
+    ) -> None:
+        self._profile = profile
+        self._secrets = secrets
+        self._clock = clock
+        self._fallback = Fallback(self._wanted, on_trouble, may_fall_back=may_fall_back)
+        self._voice: Voice | None = None
+        self._made_for: object = None
+
+    @property
+    def choice(self) -> SpeechChoice:
+        return self._fallback.current[0]
+
+    @property
+    def trouble(self) -> str:
+        return self._fallback.trouble
+
+    @property
+    def takes_audio_tags(self) -> bool:
+        return self.choice.provider == "gemini"
+
+    async def __aenter__(self) -> Self:
+        try:
+            for tries in count(1):
+                choice = self.choice
+                try:
+                    await (await self._current()).warm_up()
+                    break
+                except FamiliarError as error:
+                    if not self._fallback.failed(choice, error, tries):
+                        raise
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        voice, self._voice = self._voice, None
+        if voice:
+            await voice.close()
+
+    async def speak(self, text: str) -> AsyncGenerator[bytes | WordMark, None]:
+        """After a failure it goes on from the word that it had reached."""
+        offset, made_s = 0, 0.0
+        for tries in count(1):
+            choice, start_s = self.choice, made_s
+            unreached: list[WordMark] = []
+            start = offset
+            try:
+                async with aclosing((await self._current()).speak(text[start:])) as sounds:
+                    async for sound in sounds:
+                        if isinstance(sound, WordMark):
+                            unreached.append(
+                                WordMark(start + sound.offset, start_s + sound.start_s)
+                            )
+                        else:
+                            made_s += len(sound) / 2 / SPEAKING_RATE
+                            yield sound
+                        # Held back until its audio is there, since a failure would make it wrong.
+                        while unreached and unreached[0].start_s < made_s:
+                            offset = unreached[0].offset
+                            yield unreached.pop(0)
+                self._fallback.worked()
+                return
+            except FamiliarError as error:
+                if not self._fallback.failed(choice, error, tries):
+                    raise
+
+    def _wanted(self) -> tuple[SpeechChoice, object]:
+        choice = voice_of(self._profile, self._secrets)
+        return choice, (
+            self._profile.settings.tts,
+            self._secrets.get(*KEY_NAMES.get(choice.provider, ())),
+        )
+
+    async def _current(self) -> Voice:
+        current = self._fallback.current
+        if not self._voice or current != self._made_for:
+            await self.__aexit__()
+            self._voice, self._made_for = await self._make(current[0]), current
+        return self._voice
+
+    async def _make(self, choice: SpeechChoice) -> Voice:
+        if reason := choice.why_unavailable:
+            raise SpeechError(
+                f"It has no voice: {reason}. Mend that under Speech in the panel's set-up."
+            )
+        if choice.provider == EMBEDDED:
+            voice: Voice = (await load("embedded.piper")).PiperVoice(choice.embedded)
+        else:
+            kind = getattr(await load(f"speech.{choice.provider}"), f"{choice.title}Voice")
+            voice = kind(self._profile.settings.tts, self._secrets, self._clock)
+        return voice

@@ -1,0 +1,103 @@
+"""The lines in the Voice pane's boxes."""
+
+import textwrap
+
+from textual.content import Content
+
+from familiar_engine.domain.chat import Author
+from familiar_engine.engine import Engine
+from familiar_engine.platforms.discord.voice.link import LinkHealth
+from familiar_engine.platforms.microphone.host import HostLine
+from familiar_engine.providers.speech.choice import SpeechChoice, recogniser_of, voice_of
+from familiar_engine.voice.call import VoiceCall
+from familiar_tui.widgets.meters import bar, trend, waterfall
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, fitted, one_line, plain
+
+_NAME_WIDTH, _LEVEL_WIDTH = 10, 8
+
+
+def people_lines(engine: Engine, width: int) -> list[Content]:
+    line, call = engine.calls.line, engine.calls.call
+    if not call or not line or not line.started.is_set():
+        return [plain("Getting ready…" if line else "Nobody", MUTED)]
+    room = max(1, width - _NAME_WIDTH - _LEVEL_WIDTH - 2)
+    is_shut = isinstance(line, HostLine) and not line.is_open
+    people = [_person(call, person, room, is_shut) for person in call.people]
+    return [fitted(engine.name, _NAME_WIDTH, "b $text-accent") + _doing(call), *people]
+
+
+def latency_lines(engine: Engine, width: int) -> list[Content]:
+    meters = engine.calls.meters
+    if not meters.turns:
+        return _wrapped(
+            "From someone's last word to its first, stage by stage, once it has answered aloud.",
+            width,
+            MUTED,
+        )
+    talked_over = f"talked over: {meters.gave_way} stopped, {meters.carried_on} went on"
+    return [*waterfall(meters.turns[-1], width), trend(meters, width), plain(talked_over, MUTED)]
+
+
+def link_lines(engine: Engine, width: int) -> list[Content]:
+    call, secrets = engine.calls.call, engine.files.secrets
+    hearing = call.hearing.choice if call else recogniser_of(engine.profile, secrets)
+    speaking = call.speaking.choice if call else voice_of(engine.profile, secrets)
+    lines = [_provider("hears", hearing), _provider("speaks", speaking)]
+    if call and (health := engine.discord.calls.health):
+        lines += _wrapped(health.trouble, width, WARY) + _encryption(health)
+    if not call and engine.calls.last_failure:
+        lines += _wrapped(engine.calls.last_failure, width, BAD)
+    elif hearing.why_unavailable or speaking.why_unavailable:
+        lines += _wrapped("Press k to enter keys, or to fetch the embedded models.", width, WARY)
+    return lines
+
+
+def _person(call: VoiceCall, person: Author, room: int, is_shut: bool) -> Content:
+    name = fitted(person.label, _NAME_WIDTH, "b $text-secondary")
+    listener = call.listeners.get(person.slug)
+    if not listener or is_shut:
+        return name + plain("microphone closed" if listener else "opted out", MUTED)
+    level = plain(
+        bar(listener.level, _LEVEL_WIDTH), f"{GOOD if listener.is_talking else MUTED} on $surface"
+    )
+    return name + level + plain(" ") + one_line(listener.transcript[-room:], "i")
+
+
+def _doing(call: VoiceCall) -> Content:
+    if not (speech := call.speech):
+        return plain("listening", MUTED)
+    if speech.holding:
+        return plain("waiting for a gap", WARY)
+    return plain("speaking", GOOD) if speech.playback.has_started else plain("thinking", MUTED)
+
+
+def _provider(job: str, choice: SpeechChoice) -> Content:
+    if choice.why_unavailable:
+        return _labelled(job, plain("no key, no model", BAD))
+    return _labelled(
+        job, one_line(choice.title) + plain(" (no key)" if choice.missing_key else "", WARY)
+    )
+
+
+def _encryption(health: LinkHealth) -> list[Content]:
+    if health.dave_ready:
+        dave = plain(f"ready, epoch {health.epoch}", GOOD)
+    else:
+        dave = plain("not ready" if health.connected else "connecting", WARY)
+    lines = [
+        _labelled("DAVE", dave),
+        _labelled("decoded", plain(f"{sum(health.decoded.values()):,} frames")),
+    ]
+    dropped = sorted(health.dropped.items(), key=lambda entry: -entry[1])
+    lines += [_labelled("dropped", one_line(f"{count:,} {reason}")) for reason, count in dropped]
+    if health.reconnects:
+        lines.append(_labelled("rejoins", plain(health.reconnects, WARY)))
+    return lines
+
+
+def _labelled(label: str, value: Content) -> Content:
+    return plain(label.ljust(8), MUTED) + value
+
+
+def _wrapped(text: str, width: int, style: str) -> list[Content]:
+    return [plain(line, style) for line in textwrap.wrap(text, max(width, 10))]

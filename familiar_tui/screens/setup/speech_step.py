@@ -1,0 +1,92 @@
+"""Keys and models for calls."""
+
+from operator import attrgetter
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Input, Label, Static
+
+from familiar_engine.engine import Engine
+from familiar_engine.providers.embedded.download import download_speech
+from familiar_engine.providers.embedded.speech_catalog import SpeechModel
+from familiar_engine.providers.speech.choice import embedded_speech_models
+from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.rows import Column, Rows
+from familiar_tui.widgets.text import GOOD, MUTED, one_line, plain
+from familiar_tui.wording import size
+
+_VARIABLES = {
+    "DEEPGRAM_API_KEY": "Deepgram key",
+    "AZURE_SPEECH_KEY": "Azure key",
+    "AZURE_SPEECH_REGION": "Azure region",
+    "CARTESIA_API_KEY": "Cartesia key",
+    "GEMINI_API_KEY": "Gemini key",
+}
+_JOBS = {"recogniser": "hears", "voice": "speaks", "turn": "judges pauses"}
+
+
+class SpeechStep(Step):
+    DEFAULT_CSS = """
+    SpeechStep {
+        & > Rows { height: 5; margin-top: 0; }
+        & > Horizontal { height: 1; margin-top: 0; }
+        Label { width: 14; }
+        Input { width: 1fr; }
+    }
+    """
+    TITLE = "Speech"
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        columns = [Column(), Column(width=13), Column(width=7, align="right")]
+        self._models: Rows[SpeechModel] = Rows(columns, _cells, attrgetter("kind"))
+        self._keys = {
+            name: Input(password=name.endswith("KEY"), compact=True) for name in _VARIABLES
+        }
+
+    def compose(self) -> ComposeResult:
+        yield Static(
+            "These need no account, and stand in when a provider fails. Enter fetches one."
+        )
+        yield self._models
+        yield Static("Or paste keys, and press enter. Deepgram hears; the others speak.")
+        for name, box in self._keys.items():
+            yield Horizontal(Label(_VARIABLES[name]), box)
+        yield self.bar
+        yield self.outcome
+
+    async def paint(self) -> None:
+        secrets = self.engine.files.secrets
+        self._models.show(embedded_speech_models(self.engine.profile, secrets))
+        for name, box in self._keys.items():
+            box.placeholder = "saved" if secrets.get(name) else ""
+
+    def on_rows_chosen(self) -> None:
+        async def fetch() -> None:
+            if model := self._models.current:
+                await download_speech(model, self.show_progress)
+                self.outcome.show(f"{model.title} is ready.", GOOD)
+                await self.repaint()
+
+        self.begin("Starting. It is safe to leave or quit.", fetch)
+
+    def on_input_submitted(self) -> None:
+        async def save() -> None:
+            for name, box in self._keys.items():
+                if box.value.strip():
+                    await self.engine.onboarding.save_secret(name, box.value)
+                    box.clear()
+            self.outcome.show("Saved. The Voice pane chooses who speaks, and previews it.", GOOD)
+            await self.repaint()
+
+        self.begin("Saving…", save)
+
+
+def _cells(model: SpeechModel) -> list[Content]:
+    missing = size(model.download_bytes) if model.download_bytes else ""
+    return [
+        one_line(model.title),
+        plain(_JOBS[model.kind], MUTED),
+        plain("on disk", GOOD) if model.path else plain(missing),
+    ]
