@@ -42,8 +42,7 @@ def models(tmp_path, monkeypatch):
 @pytest.fixture
 async def hub(models, monkeypatch):
     async with Hub() as hub:
-        monkeypatch.setenv("HF_ENDPOINT", hub.url)
-        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        hub.stand_in(monkeypatch)
         yield hub
 
 

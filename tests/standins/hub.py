@@ -22,7 +22,7 @@ from aiohttp import web
 COMMIT = "c0ffee" + "0" * 34
 CONTEXT_TOKENS = 4096
 _WIDTH, _FEED_FORWARD, _VOCABULARY = 256, 512, 288
-_WEIGHT_SUFFIXES = (".safetensors", ".gguf")
+_WEIGHT_SUFFIXES = (".safetensors", ".gguf", ".onnx", ".bin")
 
 
 def safetensors(tensors):
@@ -106,6 +106,68 @@ def tiny_repository(*, config=None, tokenizer=None):
     return files | {"model.safetensors": safetensors(tiny_tensors())}
 
 
+def tiny_whisper():
+    """The files of a 0.2 MB Whisper, which converts and loads but understands nothing."""
+    width = 16
+    letters = list(gguf.vocab.bytes_to_unicode().values())
+    controls = (
+        *("endoftext", "startoftranscript", "en", "translate", "transcribe", "startoflm"),
+        *("startofprev", "nocaptions", "notimestamps"),
+    )
+    vocabulary_size = len(letters) + len(controls) + 10
+    layers = {
+        "encoder.conv1": (width, 80, 3),
+        "encoder.conv2": (width, width, 3),
+        "encoder.layer_norm": (width,),
+        "decoder.layer_norm": (width,),
+    }
+    for attention in (
+        "encoder.layers.0.self_attn",
+        "decoder.layers.0.self_attn",
+        "decoder.layers.0.encoder_attn",
+    ):
+        layers[f"{attention}_layer_norm"] = (width,)
+        layers |= {f"{attention}.{part}_proj": (width, width) for part in ("q", "k", "v", "out")}
+    for side in ("encoder", "decoder"):
+        layers[f"{side}.layers.0.final_layer_norm"] = (width,)
+        layers |= {f"{side}.layers.0.{part}": (width, width) for part in ("fc1", "fc2")}
+    shapes = {
+        "encoder.embed_positions.weight": (1500, width),
+        "decoder.embed_positions.weight": (448, width),
+        "decoder.embed_tokens.weight": (vocabulary_size, width),
+        **{f"{name}.weight": shape for name, shape in layers.items()},
+        **{f"{name}.bias": shape[:1] for name, shape in layers.items() if "k_proj" not in name},
+    }
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    documents = {
+        "config.json": {
+            "model_type": "whisper",
+            "vocab_size": vocabulary_size,
+            "encoder_layers": 1,
+            "encoder_attention_heads": 2,
+            "decoder_layers": 1,
+            "decoder_attention_heads": 2,
+        },
+        "tokenizer.json": {
+            "model": {
+                "type": "BPE",
+                "vocab": {text: number for number, text in enumerate(letters)},
+                "merges": [],
+            },
+            "added_tokens": [
+                {"id": number, "content": f"<|{name}|>", "special": True, **flags}
+                for number, name in enumerate(controls, len(letters))
+            ],
+        },
+    }
+    random = np.random.default_rng(0)
+    tensors = {
+        f"model.{name}": random.standard_normal(shape, np.float32) for name, shape in shapes.items()
+    }
+    files = {name: json.dumps(document).encode() for name, document in documents.items()}
+    return files | {"model.safetensors": safetensors(tensors)}
+
+
 @dataclass
 class Transfer:
     """A request for weights, from byte `start` on."""
@@ -129,6 +191,13 @@ class Hub:
         self._released = asyncio.Event()
         self._released.set()
         self._default = tiny_repository()
+
+    def stand_in(self, monkeypatch):
+        """Sends this test's downloads here."""
+        monkeypatch.setenv("HF_ENDPOINT", self.url)
+        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
+        # Plain HTTP needs no certificates, and each download would parse the whole bundle.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
 
     def hold(self):
         """Makes transfers of weights stop halfway through the file, and set `held`."""

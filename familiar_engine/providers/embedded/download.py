@@ -59,6 +59,8 @@ async def _fetch(worker: str, on_progress: Callable[[Progress], None], **request
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
         # Only plain HTTP can resume into a file of ours.
         "HF_HUB_DISABLE_XET": "1",
+        # Converting multiplies no matrices, and the idle threads would spin.
+        "OPENBLAS_NUM_THREADS": "1",
     }
     child = await Child.start(worker, request, environment)
     try:

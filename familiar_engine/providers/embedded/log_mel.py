@@ -17,7 +17,7 @@ _KNEE_HZ, _KNEE_MELS, _LOG_STEP = 1000, 15, np.log(6.4) / 27
 
 
 def to_samples(audio: bytes) -> Samples:
-    return np.frombuffer(audio, "<i2", len(audio) // 2) * np.float32(1 / 32_768)
+    return np.frombuffer(audio, "<i2", len(audio) // 2).astype(np.float32) / np.float32(32_768)
 
 
 def log_mel(samples: Samples, bands: int = 80) -> Samples:

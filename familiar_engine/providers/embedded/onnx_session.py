@@ -7,7 +7,7 @@ from typing import Any
 # It is read once, as the library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import onnxruntime  # type: ignore[import-untyped]
+import onnxruntime
 
 _LOG_NOTHING = 4
 

@@ -25,7 +25,7 @@ _DOWNLOAD_BYTES = {
     "en_US-ljspeech-medium": 63_531_379,
     "en_US-john-medium": 63_531_379,
     "en_GB-cori-high": 114_219_352,
-    "pipecat-ai/smart-turn-v3": 8_700_000,
+    "pipecat-ai/smart-turn-v3": 8_679_182,
 }
 _WHAT_TO_WRITE = {
     "recogniser": "a Hugging Face repository such as openai/whisper-base, or a Whisper folder",

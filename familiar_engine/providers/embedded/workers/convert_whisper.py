@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ctranslate2.specs import WhisperSpec  # type: ignore[import-untyped]
+from ctranslate2.specs import WhisperSpec
 from numpy.typing import NDArray
 
 from familiar_engine.providers.embedded.workers.safetensors import (

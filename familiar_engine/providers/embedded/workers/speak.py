@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-import soxr  # type: ignore[import-untyped]
+import soxr
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 from piper.config import PhonemeType
 from piper.patch_voice_with_alignment import add_alignment_output

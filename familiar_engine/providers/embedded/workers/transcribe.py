@@ -1,13 +1,16 @@
-"""The worker that runs Whisper."""
+"""The worker that runs Whisper.
+
+Whisper was trained on windows of 30 s, and its time goes with the window, not with the speech in
+it. So speech is read in a short window first, and in the full one only if that went badly.
+"""
 
 import base64
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import ctranslate2  # type: ignore[import-untyped]
+import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
@@ -19,25 +22,44 @@ from familiar_engine.providers.embedded.workers.parent import Parent, work
 from familiar_engine.providers.embedded.workers.passages import passages
 
 _FULL_WINDOW_S = 30
-_SHORTEST_WINDOW_S = 8
+# In less, it says single words over and over.
+_SHORTEST_WINDOW_S = 10
 _TRAILING_SILENCE_S = 3
-_TRUSTED_LOG_PROBABILITY = -0.5
-_WORTHLESS_LOG_PROBABILITY = -1.0
-_NO_SPEECH = 0.6
 _SURE_OF_LANGUAGE = 0.7
-_REPETITIVE_COMPRESSION = 2.4
+_TELLS_LANGUAGE_S = 2
 _HINT_TOKENS = 64
-_MOST_TOKENS = 448
-_TOKENS_A_SECOND = 12
+_MOST_TOKENS = 224
+# Enough for scripts that take several tokens a letter. It ends a reading that goes round and round.
+_TOKENS_A_SECOND = 25
 _DESCRIPTION = re.compile(r"\[[^\]]*\]|\([^)]*\)|\*[^*]*\*|[♪♫]")
+_SAID_TWICE = re.compile(r"\b(\w+(?: \w+)*) \1\b")
+_STUCK = re.compile(r"(\D{2,80}?)\1{5,}")
 
 
 @dataclass(frozen=True)
 class _Reading:
     text: str
-    log_probability: float
-    no_speech: float
-    runs_on: bool
+    mean_log_probability: float
+    no_speech_probability: float
+    cut_short: bool
+
+    @property
+    def unsure(self) -> bool:
+        return self.mean_log_probability < -1
+
+    @property
+    def is_noise(self) -> bool:
+        # The usual limit is 0.6, but a hint halves this figure, and a cough then becomes a name.
+        return self.unsure and self.no_speech_probability > 0.25
+
+    @property
+    def is_guesswork(self) -> bool:
+        return self.mean_log_probability < -2
+
+    @property
+    def repeats(self) -> bool:
+        words = " ".join(re.findall(r"\w+", self.text.lower()))
+        return self.cut_short or _SAID_TWICE.search(words) is not None
 
 
 class Transcriber:
@@ -61,50 +83,57 @@ class Transcriber:
         self._model.encode(self._features(np.zeros(0, np.float32), 1))
 
     def _words_in(self, samples: Samples, job: Job) -> str:
-        window_s = max(_SHORTEST_WINDOW_S, len(samples) // HEARING_RATE + 1 + _TRAILING_SILENCE_S)
+        window_s = max(_SHORTEST_WINDOW_S, len(samples) // HEARING_RATE + _TRAILING_SILENCE_S)
         reading = self._read(samples, min(window_s, _FULL_WINDOW_S), job.request["hint"])
-        doubtful = reading.runs_on or reading.log_probability < _TRUSTED_LOG_PROBABILITY
+        doubtful = (reading.unsure or reading.repeats) and not reading.is_noise
         if doubtful and window_s < _FULL_WINDOW_S and not job.cancelled.is_set():
             reading = self._read(samples, _FULL_WINDOW_S, job.request["hint"])
-        if reading.no_speech > _NO_SPEECH and reading.log_probability < _WORTHLESS_LOG_PROBABILITY:
+        if reading.is_noise or reading.is_guesswork:
             return ""
-        text = " ".join(_DESCRIPTION.sub("", reading.text).split())
+        text = " ".join(_STUCK.sub(r"\1\1\1", _DESCRIPTION.sub("", reading.text)).split())
         return f" {text}" if any(map(str.isalnum, text)) else ""
 
     def _read(self, samples: Samples, window_s: int, hint: str) -> _Reading:
+        length_s = len(samples) / HEARING_RATE
         heard = self._model.encode(self._features(samples, window_s))
-        prompt = self._prompt(heard, hint)
-        allowed = 16 + len(samples) * _TOKENS_A_SECOND // HEARING_RATE
+        prompt = [*self._spellings(hint), "<|startoftranscript|>"]
+        if self._model.is_multilingual:
+            prompt += [self._language_of(heard, length_s), "<|transcribe|>"]
+        prompt.append("<|notimestamps|>")
+        allowed = min(max(round(length_s * _TOKENS_A_SECOND), len(prompt), 16), _MOST_TOKENS)
         (result,) = self._model.generate(
             heard,
             [prompt],
             beam_size=1,
-            # It writes at most half of this.
-            max_length=min(2 * max(allowed, len(prompt)), _MOST_TOKENS),
+            max_length=2 * allowed,  # Half is set aside for the prompt.
             return_scores=True,
             return_no_speech_prob=True,
         )
-        tokens = result.sequences_ids[0]
+        (tokens,), (score,) = result.sequences_ids, result.scores
         text = self._tokenizer.decode(tokens)
-        compression = len(text.encode()) / len(zlib.compress(text.encode()))
-        runs_on = len(tokens) >= allowed or compression > _REPETITIVE_COMPRESSION
-        return _Reading(text, result.scores[0], result.no_speech_prob, runs_on)
+        return _Reading(text, score, result.no_speech_prob, cut_short=len(tokens) >= allowed)
 
     def _features(self, samples: Samples, window_s: int) -> Any:
         padded = np.pad(samples, (0, window_s * HEARING_RATE - len(samples)))
         return ctranslate2.StorageView.from_array(log_mel(padded, self._model.n_mels))
 
-    def _prompt(self, heard: Any, hint: str) -> list[str]:
-        prompt = ["<|startoftranscript|>", "<|notimestamps|>"]
-        if self._model.is_multilingual:
-            language, probability = self._model.detect_language(heard)[0][0]
-            if probability >= _SURE_OF_LANGUAGE:
-                self._language = language
-            prompt[1:1] = [self._language, "<|transcribe|>"]
-        if names := " ".join(re.findall(r"[\w'’,.-]+", hint)):
-            spelled = self._tokenizer.encode(f" {names.rstrip('.')}.", add_special_tokens=False)
-            prompt[:0] = ["<|startofprev|>", *spelled.tokens[:_HINT_TOKENS]]
-        return prompt
+    def _language_of(self, heard: Any, length_s: float) -> str:
+        """A word or two often could be any language; then it is the last one clearly spoken."""
+        language: str
+        language, probability = self._model.detect_language(heard)[0][0]
+        if probability < _SURE_OF_LANGUAGE:
+            return self._language
+        if length_s >= _TELLS_LANGUAGE_S:
+            self._language = language
+        return language
+
+    def _spellings(self, hint: str) -> list[str]:
+        """The names, as if they had just been said. No hint can spell a control token."""
+        names = " ".join(re.sub(r"[|\ud800-\udfff]", " ", hint).split()).rstrip(".")
+        if not names:
+            return []
+        spelled = self._tokenizer.encode(f" {names}.", add_special_tokens=False)
+        return ["<|startofprev|>", *spelled.tokens[:_HINT_TOKENS]]
 
 
 def transcribe(parent: Parent) -> None:
