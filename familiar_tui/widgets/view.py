@@ -37,7 +37,8 @@ class View(Widget):
         """Paints shortly. The pause gathers events, and lets a reply's own work go first."""
         if not self._is_due and self.display and self.is_running:
             self._is_due = True
-            self.set_timer(self.PAUSE_S, self.repaint)
+            # A timer needs the app's context, which an event from another thread lacks.
+            self.call_later(self.set_timer, self.PAUSE_S, self.repaint)
 
     async def repaint(self) -> None:
         """Paints now: for what the operator has just done."""
