@@ -19,6 +19,7 @@ FRAME_BYTES = 1024  # What the voice detector takes: 32 ms.
 LONGEST_UTTERANCE_S = 30
 _STARTS_ABOVE, _GOES_ON_ABOVE = 0.5, 0.35
 _FRAMES_TO_START = 2
+_FRAMES_AT_ONCE = 3
 _LEAD_IN_FRAMES = 10  # A word begins before the detector is sure of it.
 _GAP_S = 0.25
 _JUDGED_BYTES = 8 * 2 * HEARING_RATE
@@ -86,9 +87,10 @@ class Listener:
             self._unframed, self._speech_run = b"", 0
         self._last_audio_s, self._latest = now, audio
         self._unframed += audio
-        while len(self._unframed) >= FRAME_BYTES:
-            frame, self._unframed = self._unframed[:FRAME_BYTES], self._unframed[FRAME_BYTES:]
-            self._take(frame, now)
+        # An onset must be caught at once. After it, frames are cheaper a few at a time.
+        frames = _FRAMES_AT_ONCE if self._in_speech.is_set() else 1
+        if len(self._unframed) >= frames * FRAME_BYTES:
+            self._take_frames()
 
     async def next_utterance(self) -> Utterance:
         await self._in_speech.wait()
@@ -115,34 +117,49 @@ class Listener:
     async def close(self) -> None:
         await self._recogniser.close()
 
-    def _take(self, frame: bytes, now: float) -> None:
+    def _take_frames(self) -> None:
+        whole = len(self._unframed) // FRAME_BYTES * FRAME_BYTES
+        if not whole:
+            return
+        audio, self._unframed = self._unframed[:whole], self._unframed[whole:]
+        speech = b""
+        for index, probability in enumerate(self._detector.probabilities(audio)):
+            end = (index + 1) * FRAME_BYTES
+            age_s = (whole - end + len(self._unframed)) / 2 / HEARING_RATE
+            speech += self._take(
+                audio[end - FRAME_BYTES : end], probability, self._last_audio_s - age_s
+            )
+        self._audio += speech
+        self._recogniser.feed(speech)
+
+    def _take(self, frame: bytes, probability: float, at_s: float) -> bytes:
+        """Returns what the recogniser should get."""
         in_speech = self._in_speech.is_set()
-        is_speech = self._detector.probability(frame) > (
-            _GOES_ON_ABOVE if in_speech else _STARTS_ABOVE
-        )
+        is_speech = probability > (_GOES_ON_ABOVE if in_speech else _STARTS_ABOVE)
         self._speech_run = self._speech_run + 1 if is_speech else 0
         if not in_speech:
             self._lead_in.append(frame)
             if self._speech_run < _FRAMES_TO_START:
-                return
+                return b""
             frame = b"".join(self._lead_in)
             self._lead_in.clear()
             self._in_speech.set()
         if is_speech:
-            self._last_speech_s = now
-        self._audio += frame
-        self._recogniser.feed(frame)
+            self._last_speech_s = max(self._last_speech_s, at_s)
         if not self.is_talking:
-            self.is_talking, self._began_s = True, now
+            self.is_talking, self._began_s = True, at_s
             self._on_onset()
+        return frame
 
     async def _pause(self) -> bool:
         """Waits for a pause. True if they talked for too long to wait for one."""
         pause_s = self._profile.settings.voice.pause_ms / 1000
+        self._take_frames()
         while (wait_s := self._last_speech_s + pause_s - self._clock.monotonic()) > 0:
             if self._clock.monotonic() - self._began_s > LONGEST_UTTERANCE_S:
                 return True
             await self._clock.sleep(wait_s)
+            self._take_frames()
         return False
 
     async def _transcribe(self) -> float | None:

@@ -1,8 +1,9 @@
 """One thing that the familiar says aloud: from a model's stream to audio, piece by piece."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+import gc
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import aclosing, contextmanager
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Clock
@@ -13,6 +14,7 @@ from familiar_engine.voice.playback import Playback
 Writer = Callable[[Callable[[str], None]], Awaitable[object]]
 # Speech is paid for by the letter, so little is made that an interruption would waste.
 _MOST_AHEAD_S = 10
+_NEVER = 2**30
 
 
 class Speech:
@@ -60,7 +62,8 @@ class Speech:
         saying = asyncio.create_task(self._say(writing))
         dropping = asyncio.create_task(self._dropped.wait())
         try:
-            await asyncio.wait([saying, dropping], return_when=asyncio.FIRST_COMPLETED)
+            with _no_full_collection():
+                await asyncio.wait([saying, dropping], return_when=asyncio.FIRST_COMPLETED)
         finally:
             self.playback.pause()
             for task in (writing, saying, dropping):
@@ -119,6 +122,18 @@ class Speech:
     def _note_first_frame(self) -> None:
         self._reached("first audio")
         self._loop.call_soon_threadsafe(self._on_audible)
+
+
+@contextmanager
+def _no_full_collection() -> Iterator[None]:
+    """One stops every thread for longer than a frame, so it waits until the speech is over."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0], before[1], _NEVER)
+    try:
+        yield
+    finally:
+        if before[2] != _NEVER:  # A preview may have begun during a call's speech.
+            gc.set_threshold(*before)
 
 
 def reciting(text: str) -> Writer:

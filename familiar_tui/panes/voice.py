@@ -30,7 +30,7 @@ from familiar_tui.widgets.text import one_line
 from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 60
-_LEVELS_EVERY_S = 0.1
+_LEVELS_EVERY_S = 0.125
 _IDLE = "No call. Press t to talk on this machine, or j to join a Discord voice channel."
 
 
@@ -47,6 +47,7 @@ class VoicePane(Pane):
     }
     """
     TITLE = "Voice"
+    PAUSE_S = 0.15
     BINDINGS = [
         Binding("t", "talk", "talk", tooltip="Start a call on this machine's microphone"),
         Binding("j", "join", "join", tooltip="Join a Discord voice channel"),
@@ -77,10 +78,14 @@ class VoicePane(Pane):
 
     def on_mount(self) -> None:
         self._transcript.border_title = "Transcript"
-        self._levels = self.set_interval(_LEVELS_EVERY_S, self._paint_live, pause=True)
+        self._tickers = [
+            self.set_interval(_LEVELS_EVERY_S, self._paint_people, pause=True),
+            self.set_interval(1, self._paint_link, pause=True),
+        ]
 
     def on_hide(self) -> None:
-        self._levels.pause()
+        for timer in self._tickers:
+            timer.pause()
 
     def on_resize(self) -> None:
         self.invalidate()
@@ -110,8 +115,10 @@ class VoicePane(Pane):
         where = "" if not line else "This machine" if line.place == CONSOLE else line.place.label
         self._people.border_title = one_line(where or "Call")
         self._latency.show(latency_lines(self.engine, self._latency.size.width))
-        self._paint_live()
-        (self._levels.resume if line and self.display else self._levels.pause)()
+        self._paint_people()
+        self._paint_link()
+        for timer in self._tickers:
+            (timer.resume if line and self.display else timer.pause)()
         if bool(line) != self._was_in_call:
             self._was_in_call = bool(line)
             self.refresh_bindings()
@@ -177,8 +184,10 @@ class VoicePane(Pane):
     def action_keys(self) -> None:
         self.app.push_screen(Setup(self.engine, SpeechStep))
 
-    def _paint_live(self) -> None:
+    def _paint_people(self) -> None:
         people = people_lines(self.engine, self._people.size.width)
         self._people.styles.height = len(people) + 2
         self._people.show(people)
+
+    def _paint_link(self) -> None:
         self._link.show(link_lines(self.engine, self._link.size.width))

@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Footer, Static, Tab, Tabs
+from textual.widgets import ContentSwitcher, Static, Tab, Tabs
 
 from familiar_engine.config.files import read_text
 from familiar_engine.config.folders import DataFolder
@@ -29,6 +29,7 @@ from familiar_tui.screens.picker import Picker
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.widgets.attempts import attempt
+from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.status import StatusBar
 
 PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, LogPane)
@@ -111,7 +112,7 @@ class Panel(Screen[None]):
         yield StatusBar(self._engine)
         yield Horizontal(self._tabs, Static(_SHORTCUTS, id="shortcuts"), id="tabs")
         yield self._switcher
-        yield Footer(show_command_palette=False, compact=True)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         if why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0]):

@@ -1,8 +1,10 @@
 """Bars and trends, drawn in block characters."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from textual.content import Content
+from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -34,14 +36,14 @@ class Lines(Widget):
         self._lines: Sequence[Content] = ()
 
     def show(self, lines: Sequence[Content]) -> None:
-        if len(lines) != len(self._lines) or not all(map(Content.is_same, lines, self._lines)):
-            self._lines = lines
-            self.refresh()
+        before, self._lines = self._lines, lines
+        for y, (old, new) in enumerate(zip_longest(before, lines, fillvalue=Content())):
+            if not old.is_same(new):
+                self.refresh(Region(0, y, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
-        if y < len(self._lines) and self._lines[y]:
-            return strips(self, self._lines[y], self.size.width)[0]
-        return Strip.blank(self.size.width, self.rich_style)
+        line = self._lines[y] if y < len(self._lines) else Content()
+        return strips(self, line or Content(" "), self.size.width)[0]
 
 
 def bar(fraction: float, width: int) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
-from familiar_engine.domain.chat import SPOKEN, Turn, TurnState
+from familiar_engine.domain.chat import Turn, TurnState
 from familiar_engine.domain.events import DraftChanged
 from familiar_engine.engine import Engine
 from familiar_tui.widgets.feed import Feed
@@ -42,8 +42,7 @@ class Transcript(Feed[Turn | DraftChanged]):
             return plain(" " * 6) + own_name, body if entry.text else plain(
                 f"{entry.status}…", MUTED
             )
-        mark = "♪" if entry.thread == SPOKEN else " "
-        time = plain(f"{entry.at.astimezone(self._engine.settings.zone):%H:%M}{mark}", MUTED)
+        time = plain(f"{entry.at.astimezone(self._engine.settings.zone):%H:%M} ", MUTED)
         name = (
             fitted(entry.author.label, _NAME_WIDTH, "b $text-secondary")
             if entry.author

@@ -1,6 +1,7 @@
 """Times a Discord call of eight from outside: `python -m tests.benchmarks.voice`."""
 
 import asyncio
+import gc
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -89,6 +90,7 @@ async def measure(scratch):
         await panel.ms_from_keys_to("\x1b", "backdrop")
         await panel.ms_from_keys_to("5", "Last turn")
         await night.gather()
+        gc.disable()  # A pause in this process would look like a late frame.
         process = psutil.Process(panel.process.pid)
         with cpu_of(process, figures, "eight taking turns"):
             await take_turns(night, figures)

@@ -194,6 +194,9 @@ async def test_the_mouse_works_too(panel):
     async with panel as operator:
         await operator.pilot.click("Tab#channels")
         await operator.sees("#cellar")
+        await operator.pilot.click("KeyBar", offset=(4, 0))
+        await operator.sees("Mode of console")
+        await operator.pilot.click("#cancel")
         await operator.pilot.double_click("ChannelsPane Rows", offset=(6, 4))
         await until(lambda: len(operator.engine.profile.subscriptions.text_channels) == 2)
 

@@ -103,8 +103,7 @@ def cough():
 
 
 def probabilities(activity, audio):
-    starts = range(0, len(audio) - VAD_FRAME_BYTES + 1, VAD_FRAME_BYTES)
-    return [activity.probability(audio[start : start + VAD_FRAME_BYTES]) for start in starts]
+    return activity.probabilities(audio[: len(audio) // VAD_FRAME_BYTES * VAD_FRAME_BYTES])
 
 
 async def say(voice, text):

@@ -4,6 +4,7 @@ import importlib.util
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from familiar_engine.domain.speech import SpeechError
 from familiar_engine.providers.embedded.onnx_session import open_session
@@ -32,19 +33,18 @@ class VoiceActivity:
     """Follows one speaker. It remembers what came before, so frames must come in order."""
 
     def __init__(self) -> None:
-        self._window = np.zeros(_CONTEXT_SAMPLES + VAD_FRAME_BYTES // 2, np.float32)
-        self._inputs = {"input": self._window[np.newaxis], "h": _NO_MEMORY, "c": _NO_MEMORY}
+        self.reset()
 
-    def probability(self, frame: bytes) -> float:
-        """That these VAD_FRAME_BYTES, at HEARING_RATE, hold speech."""
-        if len(frame) != VAD_FRAME_BYTES:
-            raise ValueError(f"a frame has {VAD_FRAME_BYTES} bytes, not {len(frame)}")
-        window, inputs = self._window, self._inputs
-        window[:_CONTEXT_SAMPLES] = window[-_CONTEXT_SAMPLES:]
-        np.multiply(np.frombuffer(frame, "<i2"), _SAMPLE_SCALE, out=window[_CONTEXT_SAMPLES:])
-        speech, inputs["h"], inputs["c"] = _SESSION.run(_OUTPUTS, inputs)
-        return float(speech.item())
+    def probabilities(self, audio: bytes) -> list[float]:
+        """That each VAD_FRAME_BYTES of `audio` holds speech. Several cost little more than one."""
+        frames = np.frombuffer(audio, "<i2").reshape(-1, VAD_FRAME_BYTES // 2) * _SAMPLE_SCALE
+        # Each frame is shown with the end of the one before.
+        ends = np.concatenate([self._last_end, frames[:, -_CONTEXT_SAMPLES:]])
+        self._last_end = ends[-1:]
+        inputs = {"input": np.concatenate([ends[:-1], frames], axis=1), **self._memory}
+        speech, self._memory["h"], self._memory["c"] = _SESSION.run(_OUTPUTS, inputs)
+        return list(map(float, speech.flat))
 
     def reset(self) -> None:
-        self._window.fill(0)
-        self._inputs.update(h=_NO_MEMORY, c=_NO_MEMORY)
+        self._last_end: NDArray[np.float32] = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
+        self._memory = {"h": _NO_MEMORY, "c": _NO_MEMORY}

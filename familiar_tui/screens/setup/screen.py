@@ -6,7 +6,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import ContentSwitcher, Footer, Input, Static
+from textual.widgets import ContentSwitcher, Input, Static
 
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.events import Link
@@ -16,6 +16,7 @@ from familiar_tui.screens.setup.discord_step import DiscordStep
 from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
 from familiar_tui.screens.setup.speech_step import SpeechStep
 from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
 
@@ -57,7 +58,7 @@ class Setup(ModalScreen[None]):
     def compose(self) -> ComposeResult:
         yield self._heading
         yield Horizontal(self._menu, self._pages, id="steps")
-        yield Footer(show_command_palette=False, compact=True)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         needs_discord = self._engine.discord.status.link is not Link.CONNECTED

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # The sender waits this long for the GIL, twice a frame, when the event loop is busy.
-_TURN_S = 0.001
+_TURN_S = 0.0002
 _earlier_turns_s: list[float] = []
 
 

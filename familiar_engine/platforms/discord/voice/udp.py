@@ -3,6 +3,8 @@
 import asyncio
 import socket
 import struct
+import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -15,12 +17,16 @@ _DISCOVERY_WAIT_S = 1.0
 _LARGEST_DATAGRAM = 4096
 _RECEIVE_BUFFER_BYTES = 1 << 20
 _DATAGRAMS_PER_TURN = 64
+# More than three people talking at once.
+_CROWD_DATAGRAMS, _CROWD_WINDOW_S = 35, 0.2
+_CROWD_POLL_S = 0.04
 
 
 class Udp:
     def __init__(self) -> None:
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self._socket.setblocking(False)
+        self._arrivals_s: deque[float] = deque(maxlen=_CROWD_DATAGRAMS)
         # Room for everyone's audio while the event loop is held up.
         with suppress(OSError):
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
@@ -50,19 +56,31 @@ class Udp:
             while True:
                 on_datagram(await self._receive())
                 self._drain(on_datagram)
+        while True:
+            await self._read_as_they_come(on_datagram)
+            # In a crowd, waking for each datagram would cost more than all that is done with it.
+            while self._is_crowded():
+                await asyncio.sleep(_CROWD_POLL_S)
+                self._drain(on_datagram)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def _read_as_they_come(self, on_datagram: Callable[[bytes], None]) -> None:
         # Watching it throughout costs much less than registering it for each packet.
-        readable = asyncio.Event()
+        loop, readable = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(self._socket, readable.set)
         try:
-            while True:
+            while not self._is_crowded():
                 await readable.wait()
                 readable.clear()
                 self._drain(on_datagram)
         finally:
             loop.remove_reader(self._socket)
 
-    def close(self) -> None:
-        self._socket.close()
+    def _is_crowded(self) -> bool:
+        recent = self._arrivals_s
+        return len(recent) == recent.maxlen and time.monotonic() - recent[0] < _CROWD_WINDOW_S
 
     def _drain(self, on_datagram: Callable[[bytes], None]) -> None:
         for _ in range(_DATAGRAMS_PER_TURN):
@@ -70,6 +88,7 @@ class Udp:
                 datagram = self._socket.recv(_LARGEST_DATAGRAM)
             except (BlockingIOError, ConnectionError):
                 return
+            self._arrivals_s.append(time.monotonic())
             on_datagram(datagram)
 
     async def _discovered(self) -> tuple[str, int]:
