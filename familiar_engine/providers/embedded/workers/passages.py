@@ -22,7 +22,7 @@ def passages(audio: bytes) -> Iterator[bytes]:
     frames = [audio[at : at + VAD_FRAME_BYTES] for at in range(0, len(audio), VAD_FRAME_BYTES)]
     if not frames:
         return
-    speech = np.array(list(map(VoiceActivity().probability, frames)))
+    speech = np.array(VoiceActivity().probabilities(audio))
     nearby = np.convolve(speech >= _SPEECH, np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN]
     kept = np.flatnonzero(nearby)
     while len(kept):
