@@ -38,8 +38,7 @@ async def take_all(scratch, folder, size, theme):
     first_run.data.create("marlowe", persona="You are a lighthouse cat who distrusts the sea.")
     async with first_run.panel(None, size) as operator:
         operator.app.theme = theme
-        await take("picker", "down")
-        await operator.press("enter")
+        await operator.press("down", "enter")
         await operator.sees("needs a model")
         await take("setup", "down", "down")
 
@@ -60,9 +59,8 @@ async def take_all(scratch, folder, size, theme):
         await night.gather()
         for speaker, question, reply in CALL:
             await night.ask(speaker, question, reply)
-        talking = asyncio.create_task(
-            night.say(2, "I left my hat on that boat and I want it back.")
-        )
+        remark = await night.clip(2, "I left my hat on that boat and I want it back.")
+        talking = asyncio.create_task(night.seats[2].speak(remark))
         await asyncio.sleep(1.2)
         await take("voice")
         await talking
