@@ -41,8 +41,12 @@ class FamiliarFolder:
         return self.path / "character.md"
 
     @property
+    def memory(self) -> Path:
+        return self.path / "memory"
+
+    @property
     def self_notes(self) -> Path:
-        return self.path / "memory" / "self"
+        return self.memory / "self"
 
     @property
     def name_file(self) -> Path:

@@ -43,6 +43,7 @@ class Profile:
             for mode in Mode
         }
         self._sidecars: dict[int, LastGood[Sidecar]] = {}
+        self.links: dict[int, int] = {}
         self._reload_sidecars(folder.channels.glob("*.toml"))
 
     @property
@@ -116,3 +117,5 @@ class Profile:
             else:
                 sidecars[int(path.stem)] = LastGood(partial(read_sidecar, path), Sidecar())
         self._sidecars = sidecars
+        links = {place_id: file.value.linked_channel for place_id, file in sidecars.items()}
+        self.links = {place_id: to for place_id, to in links.items() if to is not None}

@@ -127,8 +127,31 @@ class HistorySettings(Table):
     )
 
 
+class ProjectorSettings(Table):
+    projectors: Annotated[
+        list[Annotated[Literal["summaries", "writer", "files"], Choice]], Listed
+    ] = Field(description="The background jobs that work through what has been said.")
+
+
 class ProviderSettings(Table):
     history: HistorySettings
+    memory: ProjectorSettings
+
+
+class MemorySettings(Table):
+    embedding_model: str = Field(
+        description="Lets recall go by meaning: a Hugging Face repository or a folder, with an "
+        "ONNX model. Empty to go by words alone."
+    )
+
+
+class WriterSettings(Table):
+    turn_threshold: Annotated[int, Field(ge=1, le=10_000), Number] = Field(
+        description="Memories are written once this many turns are new."
+    )
+    idle_timeout: Annotated[float, Field(ge=1, le=604_800), Number] = Field(
+        description="They are also written after this many seconds of quiet."
+    )
 
 
 class DepthInjectSettings(Table):
@@ -223,6 +246,8 @@ class Settings(Table):
     llm: LlmSettings
     providers: ProviderSettings
     layers: LayerSettings
+    memory: MemorySettings
+    memory_writer: WriterSettings
     discord: DiscordSettings
     tts: TtsSettings
     voice: VoiceSettings
@@ -240,6 +265,10 @@ class Sidecar(Table):
     )
     mode: Annotated[Mode | None, Choice] = Field(default=None, description="This channel's mode.")
     backdrop: str | None = Field(default=None, description="Replaces the mode's instructions here.")
+    linked_channel: Id | None = Field(
+        default=None,
+        description="The console, or a call here, shares memory as if it were that channel.",
+    )
 
 
 class Subscription(Table):

@@ -21,11 +21,11 @@ def choose_window(
         if len(chosen) >= limits.window_size or tokens > limits.window_tokens:
             break
         chosen[turn.id] = turn
-    last_reply_id = max((turn.id for turn in chosen.values() if not turn.author), default=0)
+    last_reply = max((turn.order for turn in chosen.values() if not turn.author), default=(0, 0))
 
-    def position(turn: Turn) -> tuple[bool, int]:
+    def position(turn: Turn) -> tuple[bool, tuple[int, int]]:
         # What arrived while the last reply was being written belongs after that reply.
-        return turn.state is TurnState.DUE or turn.id > last_reply_id, turn.id
+        return turn.state is TurnState.DUE or turn.order > last_reply, turn.order
 
     return sorted(chosen.values(), key=position)
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -62,6 +62,14 @@ class Inbox:
             await asyncio.wait([task])
         due = await self._turns.in_state(place_id, TurnState.DUE)
         await self._settle([turn for turn in due if turn.thread == TYPED], TurnState.HEARD, reason)
+
+    async def abandon(self, place_ids: Collection[int]) -> None:
+        """Stops the replies under way there, whose prompts hold something that is being erased."""
+        stopped = [task for where, task in self._answering.items() if where[0] in place_ids]
+        for task in stopped:
+            task.cancel()
+        if stopped:
+            await asyncio.wait(stopped)
 
     async def note_interrupted(self) -> None:
         """These are not answered unasked: a reply may have gone out just before a crash."""

@@ -1,9 +1,13 @@
 """Who said what, and where."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
+
+from familiar_engine.domain.readers import Readers
 
 
 class Mode(StrEnum):
@@ -66,6 +70,8 @@ class Place:
     server_name: str = ""
     parent_id: int | None = None
     parent_name: str = ""
+    # A thread has its parent's. None if they are not known: the place then keeps to itself.
+    readers: Readers | None = None
 
     @property
     def label(self) -> str:
@@ -116,6 +122,25 @@ TYPED = ""
 SPOKEN = "call"
 
 
+class Room(NamedTuple):
+    """One line of history. Whatever the familiar knows records the rooms that it came from."""
+
+    place_id: int
+    thread: str = TYPED
+
+
+@dataclass(frozen=True, slots=True)
+class Audience:
+    """Whoever can read `room`, given as the rooms that every one of them could read."""
+
+    room: Room
+    sources: frozenset[Room]
+
+    def may_know(self, rooms: Iterable[Room]) -> bool:
+        """The operator's own text comes from no room, and so goes everywhere."""
+        return self.sources.issuperset(rooms)
+
+
 @dataclass(frozen=True, slots=True)
 class Message:
     """What a platform hands in."""
@@ -141,6 +166,8 @@ class TurnState(StrEnum):
     # What the familiar said:
     DELIVERED = "delivered"
     CUT_OFF = "cut_off"
+    # Either, from a log:
+    IMPORTED = "imported"
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,6 +183,15 @@ class Turn:
     reason: str = ""
     platform_id: str | None = None
     thread: str = TYPED
+    position: int = 0
+
+    @property
+    def room(self) -> Room:
+        return Room(self.place_id, self.thread)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.position, self.id
 
 
 @dataclass(frozen=True, slots=True)

@@ -52,6 +52,18 @@ class VoiceChanged:
     """A call began or ended, someone came or went, a reply was timed, or something went wrong."""
 
 
+@dataclass(frozen=True, slots=True)
+class TurnsRevised:
+    """Turns in these places were edited, erased or imported."""
+
+    place_ids: frozenset[int]
+
+
+@dataclass(frozen=True, slots=True)
+class MemoriesChanged:
+    """A memory was added, retired or erased, or the background work on them moved on."""
+
+
 class Link(StrEnum):
     OFF = "off"
     CONNECTING = "connecting"
@@ -75,6 +87,8 @@ Event = (
     | FilesChanged
     | PlacesChanged
     | VoiceChanged
+    | TurnsRevised
+    | MemoriesChanged
     | LinkChanged
 )
 

@@ -3,6 +3,7 @@
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.domain.chat import CONSOLE, Address, Author, Message, Place, PlaceKind
 from familiar_engine.domain.ports import Clock, Reply
+from familiar_engine.domain.readers import OPEN
 from familiar_engine.domain.text import well_formed
 from familiar_engine.store.places import Places
 
@@ -27,7 +28,14 @@ class Console:
         if channel_id == CONSOLE.id:
             return CONSOLE
         kind = PlaceKind.DM if server_id is None else PlaceKind.CHANNEL
-        new = Place(channel_id, kind, str(channel_id), server_id, str(server_id or ""))
+        new = Place(
+            channel_id,
+            kind,
+            str(channel_id),
+            server_id,
+            str(server_id or ""),
+            readers=None if server_id is None else OPEN,
+        )
         return self._places.known.get(channel_id, new)
 
     async def say(self, name: str, text: str, place: Place = CONSOLE) -> None:

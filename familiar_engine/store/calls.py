@@ -54,7 +54,7 @@ class LastPrompts(Repository):
     def put(self, prompt: Prompt) -> None:
         messages = [(each.role, each.content, each.speaker) for each in prompt.messages]
         self._db.execute(
-            "REPLACE INTO last_prompts VALUES (?, ?, ?, ?)",
+            "REPLACE INTO last_prompts VALUES (?, ?, ?, ?, '{}')",
             [
                 self._familiar_id,
                 prompt.place_id,

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from familiar_engine.store.calls import Calls, LastPrompts
 from familiar_engine.store.database import Connection
+from familiar_engine.store.memories import Memories
 from familiar_engine.store.places import Places
+from familiar_engine.store.summaries import Summaries
 from familiar_engine.store.turns import Turns
 from familiar_engine.store.unheard import Unheard
 
@@ -19,6 +21,10 @@ class History:
     calls: Calls
     last_prompts: LastPrompts
     unheard: Unheard
+    memories: Memories
+    summaries: Summaries
+    # For the repositories that only one part of the engine uses.
+    connection: Connection
 
 
 @asynccontextmanager
@@ -28,5 +34,12 @@ async def open_history(path: Path, familiar_id: str) -> AsyncIterator[History]:
         await places.load()
         await unheard.load()
         yield History(
-            places, Turns(connection), Calls(connection), LastPrompts(connection), unheard
+            places,
+            Turns(connection),
+            Calls(connection),
+            LastPrompts(connection),
+            unheard,
+            Memories(connection),
+            Summaries(connection),
+            connection,
         )

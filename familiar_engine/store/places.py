@@ -2,14 +2,20 @@
 
 from dataclasses import asdict, fields
 
+from pydantic import TypeAdapter
+
 from familiar_engine.domain.chat import Knock, Place, PlaceKind, Standing
+from familiar_engine.domain.readers import Readers
 from familiar_engine.store.database import Connection, Repository, transaction
+
+_READERS = TypeAdapter(Readers)
 
 
 class Places(Repository):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self.known: dict[int, Place] = {}
+        self.changes = 0  # Lets whatever is worked out from `known` see that it is out of date.
         self._standings: dict[int, tuple[Standing, str]] = {}
 
     @transaction
@@ -17,6 +23,7 @@ class Places(Repository):
         rows = self._db.query("SELECT * FROM places WHERE familiar_id = ?", [self._familiar_id])
         for row in rows:
             row["kind"] = PlaceKind(row["kind"])
+            row["readers"] = row["readers"] and _READERS.validate_json(row["readers"])
             self.known[row["id"]] = Place(*(row[field.name] for field in fields(Place)))
             if row["standing"]:
                 self._standings[row["id"]] = Standing(row["standing"]), row["asked_by"]
@@ -38,6 +45,7 @@ class Places(Repository):
             return False
         await self._save(place)
         self.known[place.id] = place
+        self.changes += 1
         return True
 
     async def set_standing(self, place_id: int, standing: Standing | None, by: str = "") -> None:
@@ -49,6 +57,7 @@ class Places(Repository):
     @transaction
     def _save(self, place: Place) -> None:
         row = asdict(place)
+        row["readers"] = place.readers and _READERS.dump_json(place.readers).decode()
         updates = ", ".join(f"{column} = excluded.{column}" for column in row if column != "id")
         on_conflict = f"ON CONFLICT (familiar_id, id) DO UPDATE SET {updates}"
         self._insert("places", {"familiar_id": self._familiar_id, **row}, on_conflict)

@@ -1,6 +1,7 @@
 """The log of what was said."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 from familiar_engine.domain.chat import SPOKEN, TYPED, Author, Message, Mode, Turn, TurnState
 from familiar_engine.store.database import Repository, timestamp, transaction
 
-_TURNS = """
+TURNS = """
     SELECT *, (SELECT min(platform_id) FROM platform_messages WHERE turn_id = id) AS platform_id
     FROM turns
 """
 # Spelt as in the partial index, which SQLite would not use otherwise.
 _OPEN = (
-    f"{_TURNS} INDEXED BY turns_open"
+    f"{TURNS} INDEXED BY turns_open"
     " WHERE state IN ('arrived', 'held', 'due', 'failed') AND familiar_id = ?"
 )
 
@@ -64,7 +65,7 @@ class Turns(Repository):
     def latest(self, place_id: int, count: int) -> list[Turn]:
         """Typed and spoken alike, oldest first."""
         turns = self._latest(place_id, TYPED, count) + self._latest(place_id, SPOKEN, count)
-        return sorted(turns, key=lambda turn: turn.id)[-count:]
+        return sorted(turns, key=lambda turn: turn.order)[-count:]
 
     @transaction
     def to_answer(self, place_id: int, thread: str, count: int) -> tuple[list[Turn], list[Turn]]:
@@ -73,8 +74,16 @@ class Turns(Repository):
             f"{_OPEN} AND place_id = ? AND thread = ? AND state = 'due' ORDER BY id LIMIT ?",
             [self._familiar_id, place_id, thread, count],
         )
-        due = [_turn(row) for row in rows]
+        due = [turn_from(row) for row in rows]
         return due, self._latest(place_id, thread, count) if due else []
+
+    @transaction
+    def by_ids(self, ids: Collection[int]) -> list[Turn]:
+        rows = self._db.query(
+            f"{TURNS} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY position, id",
+            [json.dumps(list(ids))],
+        )
+        return [turn_from(row) for row in rows]
 
     @transaction
     def in_state(self, place_id: int, state: TurnState) -> list[Turn]:
@@ -82,13 +91,13 @@ class Turns(Repository):
             f"{_OPEN} AND place_id = ? AND state = ? ORDER BY id",
             [self._familiar_id, place_id, state.value],
         )
-        return [_turn(row) for row in rows]
+        return [turn_from(row) for row in rows]
 
     @transaction
     def interrupted(self) -> list[Turn]:
         """What was still to be judged or answered when the last run ended."""
         rows = self._db.query(f"{_OPEN} AND state IN ('arrived', 'due')", [self._familiar_id])
-        return [_turn(row) for row in rows]
+        return [turn_from(row) for row in rows]
 
     @transaction
     def erase_held(self, place_id: int) -> None:
@@ -99,15 +108,22 @@ class Turns(Repository):
 
     def _latest(self, place_id: int, thread: str, count: int) -> list[Turn]:
         rows = self._db.query(
-            f"{_TURNS} WHERE familiar_id = ? AND place_id = ? AND thread = ?"
-            " ORDER BY id DESC LIMIT ?",
+            f"{TURNS} WHERE familiar_id = ? AND place_id = ? AND thread = ?"
+            " ORDER BY position DESC, id DESC LIMIT ?",
             [self._familiar_id, place_id, thread, count],
         )
-        return [_turn(row) for row in rows][::-1]
+        return [turn_from(row) for row in rows][::-1]
 
     def _add(self, turn: Turn, mode: Mode, platform_ids: Sequence[str | None]) -> Turn:
+        # Clocks differ, but what arrives later must stand later.
+        (last,) = self._db.execute(
+            "SELECT max(position) FROM turns WHERE familiar_id = ? AND place_id = ? AND thread = ?",
+            [self._familiar_id, *turn.room],
+        ).fetchone()
+        position = max(position_of(turn.at), last or 0)
         row = {
             "familiar_id": self._familiar_id,
+            "position": position,
             "place_id": turn.place_id,
             "thread": turn.thread,
             "text": turn.text,
@@ -127,7 +143,7 @@ class Turns(Repository):
         turn_id = self._insert("turns", row)
         for platform_id in filter(None, platform_ids):
             self._insert("platform_messages", {"turn_id": turn_id, "platform_id": platform_id})
-        return replace(turn, id=turn_id)
+        return replace(turn, id=turn_id, position=position)
 
     def _mark(self, turn: Turn, state: TurnState, reason: str) -> Turn:
         self._db.execute(
@@ -136,7 +152,11 @@ class Turns(Repository):
         return replace(turn, state=state, reason=reason)
 
 
-def _turn(row: dict[str, Any]) -> Turn:
+def position_of(moment: datetime) -> int:
+    return int(moment.timestamp() * 1000)
+
+
+def turn_from(row: dict[str, Any]) -> Turn:
     names = (row[f"author_{part}"] for part in ("platform", "user_id", "username", "display_name"))
     return Turn(
         id=row["id"],
@@ -148,4 +168,5 @@ def _turn(row: dict[str, Any]) -> Turn:
         reason=row["reason"],
         platform_id=row["platform_id"],
         thread=row["thread"],
+        position=row["position"],
     )

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 KEY = "sk-or-v1-0123456789abcdef-marked-key"
+SIDE_MODEL = "mistralai/mistral-small-2603"
 ROLES = {"system", "user", "assistant"}
 
 
@@ -63,6 +64,9 @@ class OpenAIStandIn:
 
     def __init__(self):
         self.requests = []
+        # The side slots' default model keeps apart, so that a test of replies need not count it.
+        self.side_requests = []
+        self.side = lambda request: request.messages[-1]["content"]
         self.paths = []
         self.default = Say("The lamp is lit.")
         self.models = ["llama3:8b", "qwen3:4b"]
@@ -119,11 +123,17 @@ class OpenAIStandIn:
     async def _chat(self, request):
         received_at = time.perf_counter()
         body = await request.json()
-        self.requests.append(Request(body, dict(request.headers), received_at))
+        received = Request(body, dict(request.headers), received_at)
+        is_side = body.get("model") == SIDE_MODEL
+        (self.side_requests if is_side else self.requests).append(received)
         is_openrouter = request.path.startswith("/api/")
         if refusal := (is_openrouter and _check_key(request)) or _check_body(body):
             return refusal
-        step = self._script.popleft() if self._script else self.default
+        if is_side:
+            step = self.side(received)
+            step = Say(step) if isinstance(step, str) else step
+        else:
+            step = self._script.popleft() if self._script else self.default
         if isinstance(step, Refuse):
             return _error(step.status, step.message, step.headers)
         self.in_flight += 1

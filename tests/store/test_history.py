@@ -73,13 +73,9 @@ async def test_history_follows_a_renamed_folder(tmp_path):
 
 
 async def test_a_migration_is_applied_whole_or_not_at_all(tmp_path, monkeypatch):
-    def add_mood(db):
-        db["turns"].add_column("mood", str)
-
-    def fail_halfway(db):
-        db["turns"].add_column("weather", str)
-        db.execute("no such statement")
-
+    add_mood, fail_halfway = tmp_path / "mood.sql", tmp_path / "weather.sql"
+    add_mood.write_text("ALTER TABLE turns ADD mood TEXT;")
+    fail_halfway.write_text("ALTER TABLE turns ADD weather TEXT; no such statement;")
     await store(path := tmp_path / "h.db", HELLO)
     version = len(migrations.MIGRATIONS)
     monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, add_mood, fail_halfway])

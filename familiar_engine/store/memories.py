@@ -1,0 +1,110 @@
+"""What has been learned. Nothing here rewrites a memory, or deletes one."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from familiar_engine.domain.chat import Audience, Room
+from familiar_engine.domain.memory import Hand, Memory
+from familiar_engine.store.database import Repository, timestamp, transaction
+
+MEMORIES = """
+    SELECT *, (SELECT json_group_array(turn_id) FROM memory_sources WHERE memory_id = id) AS sources
+    FROM memories
+"""
+_BELIEVED = "recorded_at <= :at AND (retired_at IS NULL OR retired_at > :at)"
+
+
+class Memories(Repository):
+    @transaction
+    def add(self, memory: Memory, replacing: Sequence[int] = ()) -> Memory:
+        return self._add(memory, replacing)
+
+    @transaction
+    def retire(self, memory_id: int, at: datetime) -> None:
+        self._db.execute(
+            "UPDATE memories SET retired_at = ? WHERE id = ? AND retired_at IS NULL",
+            [timestamp(at), memory_id],
+        )
+
+    @transaction
+    def believed(self, at: datetime, subject: str | None = None) -> list[Memory]:
+        """What it held to be true at that moment, oldest first."""
+        about = "AND subject = :subject" if subject else ""
+        rows = self._db.query(
+            f"{MEMORIES} WHERE familiar_id = :owner {about} AND {_BELIEVED} ORDER BY id",
+            {"owner": self._familiar_id, "subject": subject, "at": timestamp(at)},
+        )
+        return [memory_from(row) for row in rows]
+
+    @transaction
+    def about(self, subject: str, audience: Audience, now: datetime, count: int) -> list[Memory]:
+        """The weightiest that are true now and that this audience may know."""
+        rows = self._db.query(
+            f"{MEMORIES} WHERE familiar_id = ? AND subject = ? AND retired_at IS NULL"
+            " AND (valid_to IS NULL OR valid_to > ?) ORDER BY importance DESC, id DESC",
+            [self._familiar_id, subject, timestamp(now)],
+        )
+        known = (each for each in map(memory_from, rows) if audience.may_know(each.rooms))
+        return list(islice(known, count))
+
+    @transaction
+    def by_ids(self, ids: Collection[int]) -> list[Memory]:
+        rows = self._db.query(
+            f"{MEMORIES} WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(list(ids))]
+        )
+        return [memory_from(row) for row in rows]
+
+    @transaction
+    def earlier_versions(self, memory_id: int) -> list[Memory]:
+        """Newest first."""
+        rows = self._db.query(
+            "WITH RECURSIVE earlier (found) AS (SELECT id FROM memories WHERE replaced_by = ?"
+            " UNION SELECT id FROM memories JOIN earlier ON replaced_by = found)"
+            f" {MEMORIES} WHERE id IN earlier ORDER BY id DESC",
+            [memory_id],
+        )
+        return [memory_from(row) for row in rows]
+
+    def _add(self, memory: Memory, replacing: Sequence[int]) -> Memory:
+        row = {
+            "familiar_id": self._familiar_id,
+            "subject": memory.subject,
+            "text": memory.text,
+            "rooms": json.dumps(sorted(memory.rooms)),
+            "importance": memory.importance,
+            "written_by": memory.written_by.value,
+            "valid_from": timestamp(memory.valid_from),
+            "valid_to": memory.valid_to and timestamp(memory.valid_to),
+            "recorded_at": timestamp(memory.recorded_at),
+        }
+        memory_id = self._insert("memories", row)
+        for turn_id in set(memory.source_ids):
+            self._insert("memory_sources", {"memory_id": memory_id, "turn_id": turn_id})
+        for old_id in replacing:
+            self._db.execute(
+                "UPDATE memories SET retired_at = ?, replaced_by = ?"
+                " WHERE id = ? AND retired_at IS NULL",
+                [row["recorded_at"], memory_id, old_id],
+            )
+        return replace(memory, id=memory_id)
+
+
+def memory_from(row: dict[str, Any]) -> Memory:
+    return Memory(
+        id=row["id"],
+        subject=row["subject"],
+        text=row["text"],
+        rooms=frozenset(Room(*room) for room in json.loads(row["rooms"])),
+        source_ids=tuple(json.loads(row["sources"])),
+        importance=row["importance"],
+        written_by=Hand(row["written_by"]),
+        valid_from=datetime.fromisoformat(row["valid_from"]),
+        valid_to=row["valid_to"] and datetime.fromisoformat(row["valid_to"]),
+        recorded_at=datetime.fromisoformat(row["recorded_at"]),
+        retired_at=row["retired_at"] and datetime.fromisoformat(row["retired_at"]),
+        replaced_by=row["replaced_by"],
+    )
