@@ -27,6 +27,7 @@ async def call(
             line = (
                 engine.microphone.files(heard, said) if heard and said else engine.microphone.live()
             )
+            await line.check()
             await prepare_model(engine)
             await prepare_speech(engine)
             commentary = _Commentary(engine)

@@ -26,9 +26,9 @@ def voice(
     if bool(heard) != bool(said):
         raise click.UsageError("--input and --output go together.")
     if devices:
-        from familiar_engine.platforms.microphone.devices import list_devices
+        from familiar_engine.platforms.microphone.devices import require_devices
 
-        for device in list_devices():
+        for device in require_devices():
             ways = (
                 "input" * device.is_input,
                 "output" * device.is_output,

@@ -63,6 +63,13 @@ def list_devices() -> list[Device]:
     ]
 
 
+def require_devices() -> list[Device]:
+    """`list_devices`, or an error with the fix if there are none."""
+    if devices := list_devices():
+        return devices
+    raise _none_plugged_in("microphone or speakers")
+
+
 class SoundCard:
     """A device is part of a name in any case, or "" for the default. No input: it only plays."""
 
@@ -70,6 +77,12 @@ class SoundCard:
         self._input_device = input_device
         self._output_device = output_device
         self.started = asyncio.Event()
+
+    def check(self) -> None:
+        """Blocks. Raises if a device is missing, and opens none."""
+        _find(self._output_device, "output")
+        if self._input_device is not None:
+            _find(self._input_device, "input")
 
     async def run(self, mouth: Mouth, on_audio: Callable[[bytes], None]) -> None:
         """Goes on until it is cancelled, or until a device fails with a FamiliarError."""
@@ -223,10 +236,7 @@ def _resampler(from_rate: int, to_rate: int) -> Callable[[_Samples], _Samples]:
 def _find(wanted: str, direction: str) -> dict[str, Any]:
     devices = [found for found in _devices() if found[f"max_{direction}_channels"] > 0]
     if not devices:
-        raise FamiliarError(
-            f"This machine has no sound {direction}. "
-            f"Plug one in, or check {_for_this_os(_SETTINGS)}."
-        )
+        raise _none_plugged_in(f"sound {direction}")
     if wanted:
         part = wanted.casefold()
         # A whole name wins, or "default" could never be told from "sysdefault".
@@ -245,6 +255,12 @@ def _find(wanted: str, direction: str) -> dict[str, Any]:
         problem = f"This machine has no default sound {direction}"
     names = ", ".join(f'"{found["name"]}"' for found in matches or devices)
     raise FamiliarError(f"{problem}. Choose one of {names}.")
+
+
+def _none_plugged_in(what: str) -> FamiliarError:
+    return FamiliarError(
+        f"This machine has no {what}. Plug one in, or check {_for_this_os(_SETTINGS)}."
+    )
 
 
 def _devices() -> list[dict[str, Any]]:

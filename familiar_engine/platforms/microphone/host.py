@@ -1,5 +1,6 @@
 """A call with whoever is at this machine. It is the console's spoken side."""
 
+import asyncio
 import math
 from pathlib import Path
 
@@ -37,6 +38,10 @@ class HostLine:
             return self._clock.monotonic() - self._spoke_at_s > _ECHO_S
         return self.is_pushed or not self.is_push_to_talk
 
+    async def check(self) -> None:
+        """Raises if its devices or files will not do, so that no model is loaded in vain."""
+        await asyncio.to_thread(self._sound.check)
+
     async def run(self, mouth: Mouth, ear: Ear) -> None:
         operator = at_the_keyboard(self._profile.settings.operator_name)
         self._mouth = mouth
@@ -61,17 +66,32 @@ class Microphone:
         self._profile = profile
         self._calls = calls
         self._clock = clock
+        self._previewing = asyncio.Lock()
 
     def live(self) -> HostLine:
         settings = self._profile.settings.voice
         card = SoundCard(settings.input_device, settings.output_device)
         return HostLine(card, self._profile, self._clock)
 
+    async def call(self) -> None:
+        """Begins a call on the microphone and speakers, and returns once sound flows."""
+        line = self.live()
+        await line.check()
+        await self._calls.begin(line)
+
     def files(self, heard: Path, said: Path) -> HostLine:
         files = WavFiles(heard, said, lambda: bool(self._calls.call and self._calls.call.is_quiet))
         return HostLine(files, self._profile, self._clock)
 
     async def preview(self, text: str) -> None:
-        """Says it on this machine's speakers."""
-        card = SoundCard(None, self._profile.settings.voice.output_device)
-        await self._calls.preview(text, lambda mouth: card.run(mouth, lambda _: None))
+        """Says it on this machine's speakers, unless a preview is already playing."""
+        if self._previewing.locked():
+            return
+        async with self._previewing:
+            if isinstance(self._calls.line, HostLine):
+                # Played beside the call, it would pass the echo guard and be answered.
+                await self._calls.say(text)
+                return
+            card = SoundCard(None, self._profile.settings.voice.output_device)
+            await asyncio.to_thread(card.check)
+            await self._calls.preview(text, lambda mouth: card.run(mouth, lambda _: None))

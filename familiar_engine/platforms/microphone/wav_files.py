@@ -25,6 +25,17 @@ class WavFiles:
         self._output = output
         self._is_finished = is_finished
         self.started = asyncio.Event()
+        self._heard = b""
+
+    def check(self) -> None:
+        """Blocks. Raises if either file will not do, and writes nothing."""
+        self._heard = self._heard or _decode(self._input)
+        try:
+            self._output.parent.stat()
+            if self._output.exists() and self._output.samefile(self._input):
+                raise FileError(self._output, "", "this is the input; choose another output")
+        except OSError as error:
+            raise self._unwritable(error) from error
 
     async def run(self, mouth: Mouth, on_audio: Callable[[bytes], None]) -> None:
         """Plays the input in real time, then silence until `is_finished()`, and records the mouth.
@@ -40,7 +51,8 @@ class WavFiles:
         on_loop: OnLoop,
         stop: threading.Event,
     ) -> None:
-        heard = _decode(self._input)
+        self.check()
+        heard = self._heard
 
         def hear(start: int) -> None:
             end = start + HEARD_FRAME_BYTES
@@ -49,8 +61,6 @@ class WavFiles:
                 stop.set()
 
         try:
-            if self._output.exists() and self._output.samefile(self._input):
-                raise FileError(self._output, "", "this is the input; choose another output")
             with self._output.open("wb") as file, wave.open(file, "wb") as recording:
                 recording.setparams((1, 2, SPEAKING_RATE, 0, "NONE", ""))
                 on_loop(self.started.set)
@@ -62,8 +72,11 @@ class WavFiles:
                         return
                     on_loop(partial(hear, frame * HEARD_FRAME_BYTES))
         except OSError as error:
-            fix = f"cannot be written ({error.strerror}); choose another output"
-            raise FileError(self._output, "", fix) from error
+            raise self._unwritable(error) from error
+
+    def _unwritable(self, error: OSError) -> FileError:
+        fix = f"cannot be written ({error.strerror}); choose another output"
+        return FileError(self._output, "", fix)
 
 
 def _decode(path: Path) -> bytes:
