@@ -16,7 +16,7 @@ from familiar_engine.domain.events import (
     VoiceChanged,
 )
 from familiar_engine.engine import Engine
-from familiar_engine.platforms.microphone.devices import list_devices
+from familiar_engine.platforms.microphone.devices import require_devices
 from familiar_engine.platforms.microphone.host import HostLine
 from familiar_tui.panes.pane import Pane
 from familiar_tui.panes.voice_readouts import latency_lines, link_lines, people_lines
@@ -31,7 +31,10 @@ from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 60
 _LEVELS_EVERY_S = 0.125
-_IDLE = "No call. Press t to talk on this machine, or j to join a Discord voice channel."
+_IDLE = (
+    "No call. Press t to talk on this machine, or j to join a Discord voice channel. "
+    "Press d to choose the microphone and speakers, or k for speech keys and models."
+)
 
 
 class VoicePane(Pane):
@@ -39,7 +42,7 @@ class VoicePane(Pane):
     VoicePane {
         layout: horizontal;
         #talk { width: 1fr; }
-        #people { height: 3; max-height: 50%; }
+        #people { height: 3; }
         Transcript { height: 1fr; }
         #figures { width: 38%; min-width: 34; max-width: 64; }
         #latency { height: 11; }
@@ -130,7 +133,7 @@ class VoicePane(Pane):
         return {"talk": not line, "join": not line, "hang_up": bool(line)}.get(action, True)
 
     def action_talk(self) -> None:
-        attempt(self, partial(self.engine.calls.begin, self.engine.microphone.live()))
+        attempt(self, self.engine.microphone.call)
 
     def action_join(self) -> None:
         async def join(place: Place) -> None:
@@ -162,7 +165,7 @@ class VoicePane(Pane):
 
     def action_preview(self) -> None:
         text = f"Hello. I am {self.engine.name}, and this is how I sound."
-        self.notify("Speaking on this machine…", timeout=2)
+        self.notify("Previewing its voice…", timeout=2)
         attempt(self, partial(self.engine.microphone.preview, text))
 
     def action_devices(self) -> None:
@@ -172,7 +175,7 @@ class VoicePane(Pane):
             return Option(label + ", in use" * in_use, name or "the system's default", change)
 
         async def choose() -> None:
-            devices = await asyncio.to_thread(list_devices)
+            devices = await asyncio.to_thread(require_devices)
             inputs = ["", *(each.name for each in devices if each.is_input)]
             outputs = ["", *(each.name for each in devices if each.is_output)]
             options = [option("input", "Microphone", name) for name in inputs]
@@ -185,7 +188,8 @@ class VoicePane(Pane):
         self.app.push_screen(Setup(self.engine, SpeechStep))
 
     def _paint_people(self) -> None:
-        people = people_lines(self.engine, self._people.size.width)
+        most_lines = max(3, self.size.height // 2 - 2)
+        people = people_lines(self.engine, self._people.size.width, most_lines)
         self._people.styles.height = len(people) + 2
         self._people.show(people)
 

@@ -16,13 +16,16 @@ from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, fitted, one_line, 
 _NAME_WIDTH, _LEVEL_WIDTH = 10, 8
 
 
-def people_lines(engine: Engine, width: int) -> list[Content]:
+def people_lines(engine: Engine, width: int, most_lines: int) -> list[Content]:
     line, call = engine.calls.line, engine.calls.call
     if not call or not line or not line.started.is_set():
         return [plain("Getting ready…" if line else "Nobody", MUTED)]
     room = max(1, width - _NAME_WIDTH - _LEVEL_WIDTH - 2)
     is_shut = isinstance(line, HostLine) and not line.is_open
-    people = [_person(call, person, room, is_shut) for person in call.people]
+    shown = call.people if len(call.people) < most_lines else _foremost(call, most_lines - 2)
+    people = [_person(call, person, room, is_shut) for person in shown]
+    if hidden := len(call.people) - len(shown):
+        people.append(plain(f"and {hidden} more", MUTED))
     return [fitted(engine.name, _NAME_WIDTH, "b $text-accent") + _doing(call), *people]
 
 
@@ -34,7 +37,7 @@ def latency_lines(engine: Engine, width: int) -> list[Content]:
             width,
             MUTED,
         )
-    talked_over = f"talked over: {meters.gave_way} stopped, {meters.carried_on} went on"
+    talked_over = f"cut in: {meters.gave_way} stopped, {meters.carried_on} went on"
     return [*waterfall(meters.turns[-1], width), trend(meters, width), plain(talked_over, MUTED)]
 
 
@@ -50,6 +53,13 @@ def link_lines(engine: Engine, width: int) -> list[Content]:
     elif hearing.why_unavailable or speaking.why_unavailable:
         lines += _wrapped("Press k to enter keys, or to fetch the embedded models.", width, WARY)
     return lines
+
+
+def _foremost(call: VoiceCall, count: int) -> list[Author]:
+    """Those who are talking are the last to be left out."""
+    talking = {slug for slug, listener in call.listeners.items() if listener.is_talking}
+    kept = sorted(call.people, key=lambda person: person.slug not in talking)[:count]
+    return [person for person in call.people if person in kept]
 
 
 def _person(call: VoiceCall, person: Author, room: int, is_shut: bool) -> Content:
