@@ -7,13 +7,14 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
+from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded.download import download_speech
 from familiar_engine.providers.embedded.speech_catalog import SpeechModel
 from familiar_engine.providers.speech.choice import embedded_speech_models
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import GOOD, MUTED, one_line, plain
+from familiar_tui.widgets.text import GOOD, MUTED, WARY, one_line, plain
 from familiar_tui.wording import size
 
 _VARIABLES = {
@@ -73,14 +74,33 @@ class SpeechStep(Step):
 
     def on_input_submitted(self) -> None:
         async def save() -> None:
-            for name, box in self._keys.items():
-                if box.value.strip():
-                    await self.engine.onboarding.save_secret(name, box.value)
-                    box.clear()
-            self.outcome.show("Saved. The Voice pane chooses who speaks, and previews it.", GOOD)
+            for name, box in filled.items():
+                try:
+                    await self.engine.onboarding.save_secret(name, _tidied(name, box.value))
+                except FamiliarError as error:
+                    box.focus()
+                    raise FamiliarError(f"{_VARIABLES[name]}: {error}") from error
+                box.clear()
             await self.repaint()
+            self._say_what_is_next()
 
-        self.begin("Saving…", save)
+        if filled := {name: box for name, box in self._keys.items() if box.value.strip()}:
+            self.begin("Saving…", save)
+        else:
+            self.outcome.show("Paste a key first.", WARY)
+
+    def _say_what_is_next(self) -> None:
+        get = self.engine.files.secrets.get
+        if get("AZURE_SPEECH_KEY") and not get("AZURE_SPEECH_REGION", "AZURE_SPEECH_ENDPOINT"):
+            self.outcome.show("Saved. Azure also needs its region, such as westeurope.", WARY)
+            self._keys["AZURE_SPEECH_REGION"].focus()
+        else:
+            self.outcome.show("Saved. The Voice pane chooses who speaks, and previews it.", GOOD)
+
+
+def _tidied(name: str, value: str) -> str:
+    """Azure's portal shows "East US" for the region eastus."""
+    return value.replace(" ", "").lower() if name == "AZURE_SPEECH_REGION" else value
 
 
 def _cells(model: SpeechModel) -> list[Content]:
