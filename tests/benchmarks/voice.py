@@ -20,6 +20,7 @@ REMARKS = ["My brother took the last boat.", "I left my hat on that boat and I w
 QUESTION = "Wisp, is the north road open?"
 REPLY = "That is a fair question, and the north road is closed tonight. Stay by the fire."
 STORY = "The marsh was dark and the lamp was low that night. " * 20
+WORD_S = 0.1
 
 
 @contextmanager
@@ -69,9 +70,11 @@ async def time_frames(night, panel, figures):
     with cpu_of(psutil.Process(panel.process.pid), figures, "speaking, with the panel busy"):
         await asking
     busy.cancel()
-    late_ms = [
-        max(0, later - sooner - FRAME_S) * 1000 for sooner, later in pairwise(arrivals[first:])
-    ]
+    frames = night.seats[0].frames_since(first)
+    late_ms = [max(0, later - sooner - FRAME_S) * 1000 for sooner, later in pairwise(frames)]
+    # If the voice fell behind, silent frames would fill in on time, and only the length would tell.
+    spoken_frames = round(len(STORY.split()) * WORD_S / FRAME_S)
+    figures["frames of silence added to the reply"] = [max(0, len(frames) - spoken_frames)]
     figures["lateness of a frame, ms"] = late_ms
     figures["lateness of the latest frame, ms"] = [max(late_ms)]
     figures["frames over 20 ms late"] = [sum(ms > 20 for ms in late_ms)]

@@ -28,6 +28,7 @@ from familiar_engine.platforms.discord.voice.link import (
 from familiar_engine.platforms.discord.voice.stream import Stream
 from familiar_engine.platforms.discord.voice.tally import Tally
 from tests.standins.discord.voice import packets
+from tests.standins.tones import encode
 from tests.waiting import until
 
 KEY = bytes(range(32))
@@ -159,6 +160,15 @@ async def test_the_bot_arrives_intact_and_then_falls_silent(hall, ana, call):
     await until(lambda: hall.silence_frames >= 10)
     assert melody(ana.heard, SPEAKING_RATE) == [400, 800, 600]
     assert (len(ana.heard), hall.silence_frames, hall.rejected) == (len(speech), 10, [])
+
+
+async def test_a_pause_in_speech_keeps_its_frames_and_the_speaking_flag(hall, ana, call):
+    await until(lambda: hall.silence_frames == 5)
+    # Opus turns the gap after the first word into the same bytes as a closing silence.
+    call.say(encode("the", SPEAKING_RATE) + tone(800, each_s=0.1))
+    await until(lambda: len(hall.frame_arrivals) == 5 + 10 + 5)
+    await until(lambda: hall.line.speaking_flags == [False, True, False])
+    assert (len(ana.arrivals), len(ana.frames_since(0))) == (9, 10)
 
 
 async def test_people_come_and_go(discord, hall, dial):

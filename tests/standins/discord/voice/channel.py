@@ -24,6 +24,7 @@ class VoiceChannel(ServerChannel):
         self.keepalive_s = 300  # Audio stops this long after the bot's last datagram.
         self.keepalives = 0
         self.silence_frames = 0
+        self.frame_arrivals = []  # Silent ones too: Opus makes those of any pause in speech.
         self.rejected = []  # Why each of the bot's packets that went nowhere was turned down.
 
     @property

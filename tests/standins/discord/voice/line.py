@@ -2,6 +2,7 @@
 
 import os
 import struct
+import time
 from itertools import count
 
 from nacl.exceptions import CryptoError
@@ -121,6 +122,7 @@ class Line:
             return "bad transport encryption"
         if ssrc != self.ssrc:
             return "another's SSRC"
+        self.hall.frame_arrivals.append(time.perf_counter())
         if payload == packets.SILENCE:
             self.hall.silence_frames += 1
         elif self.hall.dave and not payload.endswith(b"\xfa\xfa"):

@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from bisect import bisect
 
 import numpy as np
 from discord import opus
@@ -38,6 +39,11 @@ class Seat:
     def heard(self):
         """The bot's speech as 48 kHz mono, without its silence frames."""
         return bytes(self._heard)
+
+    def frames_since(self, first):
+        """When each frame came, silent or not, from audible frame `first` to the last audible."""
+        sent = self.hall.frame_arrivals
+        return sent[bisect(sent, self.arrivals[first]) - 1 : bisect(sent, self.arrivals[-1])]
 
     async def speak(
         self,
