@@ -12,6 +12,7 @@ from familiar_engine.config.lock import hold
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import Settings
 from familiar_engine.context.last_context import LastContext
+from familiar_engine.context.prompt import Prompter
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.live_files import LiveFiles
@@ -22,6 +23,9 @@ from familiar_engine.domain.events import Event, Events, FilesChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.logs import RecentLines, keep_log
+from familiar_engine.memory.audiences import Audiences
+from familiar_engine.memory.mind import Mind
+from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
@@ -48,8 +52,22 @@ class Engine:
         self.clock = clock
         recorder = Recorder(history, self.profile, events)
         self.models = Models(self.profile, files.secrets, clock, meter=recorder)
+        self.audiences = Audiences(history.places, self.profile)
+        memory_parts = MemoryParts(
+            self.profile,
+            files.secrets,
+            lambda: files.persona,
+            history,
+            self.audiences,
+            self.models,
+            events,
+            clock,
+        )
+        self.mind = Mind(memory_parts, lambda place_ids: self.inbox.paused(place_ids))
         self.last_context = LastContext(files.folder, history.last_prompts, events)
-        self._replier = Replier(files, recorder, self.last_context, self.models, events, clock)
+        self._replier = Replier(
+            files, recorder, self.last_context, self.models, events, clock, Prompter(self.mind)
+        )
         self.inbox = Inbox(files, recorder, self._replier)
         self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
@@ -57,7 +75,7 @@ class Engine:
         call_parts = CallParts(files, self.inbox, recorder, Meters(), events, clock)
         self.calls = Calls(call_parts, self._replier.warm_up)
         self.discord = DiscordConnection(
-            files, self.channels, self.last_context, self.calls, events, clock
+            files, self.channels, self.last_context, self.calls, self.mind, events, clock
         )
         self.microphone = Microphone(self.profile, self.calls, clock)
         self.inbox.outlets[SPOKEN] = self.calls
@@ -95,6 +113,31 @@ class Engine:
 
 
 @asynccontextmanager
+async def open_familiar(
+    data: DataFolder, folder: FamiliarFolder, holder: str | None, clock: Clock | None = None
+) -> AsyncIterator[Engine]:
+    """The engine with nothing running, for a command that does one job.
+
+    `holder` names this process to any other that wants the same familiar. With None it takes
+    no lock, and must only read.
+    """
+    events, clock = Events(), clock or Clock()
+    async with AsyncExitStack() as opened:
+        if holder:
+            opened.enter_context(hold(folder, holder))
+        files = await asyncio.to_thread(lambda: LiveFiles(folder, Secrets(data.env_file), events))
+        recent = opened.enter_context(keep_log(folder.log, files.secrets, clock))
+        history = await opened.enter_async_context(open_history(folder.history, folder.id))
+        engine = Engine(files, history, events, recent, clock)
+        opened.push_async_callback(engine.models.close)
+        opened.push_async_callback(engine.mind.recall.close)
+        await engine.mind.load(read_only=not holder)
+        if holder:
+            await history.places.remember(CONSOLE)
+        yield engine
+
+
+@asynccontextmanager
 async def run_familiar(
     data: DataFolder,
     folder: FamiliarFolder,
@@ -103,28 +146,20 @@ async def run_familiar(
     on_discord: bool = True,
     clock: Clock | None = None,
 ) -> AsyncIterator[Engine]:
-    """`holder` names this process to any other that wants the same familiar."""
-    events, clock = Events(), clock or Clock()
-    async with AsyncExitStack() as running:
-        running.enter_context(hold(folder, holder))
-        files = await asyncio.to_thread(lambda: LiveFiles(folder, Secrets(data.env_file), events))
-        recent = running.enter_context(keep_log(folder.log, files.secrets, clock))
-        history = await running.enter_async_context(open_history(folder.history, folder.id))
-        engine = Engine(files, history, events, recent, clock)
-        await history.places.remember(CONSOLE)
+    async with open_familiar(data, folder, holder, clock) as engine, AsyncExitStack() as running:
         await engine.inbox.note_interrupted()
         log.info("%s started", folder.id)
-        for problem in files.problems:
+        for problem in engine.files.problems:
             log.warning("%s", problem)
 
         # Undone in reverse: nothing new arrives, then replies end, then their models.
         tasks = Tasks()
-        running.push_async_callback(engine.models.close)
         running.push_async_callback(engine.inbox.close)
         running.push_async_callback(engine.calls.end)
         running.push_async_callback(tasks.cancel)
-        tasks.start(files.watch(), "Watching the files")
+        tasks.start(engine.files.watch(), "Watching the files")
         tasks.start(engine.follow_files(), "Following the files")
+        engine.mind.start(tasks)
         if on_discord:
             tasks.start(engine.discord.run(), "The connection to Discord")
         yield engine

@@ -41,6 +41,8 @@ class Setting:
 
     @property
     def choices(self) -> tuple[str, ...]:
+        if self._type is bool:
+            return "true", "false"
         if get_origin(self._type) is Literal:
             return get_args(self._type)
         if isinstance(self._type, type) and issubclass(self._type, Enum):
@@ -66,7 +68,10 @@ class Setting:
             kind = "a whole number" if self._type is int else "a number"
             return f"{kind} from {bounds[0]} to {bounds[1]}"
         if get_origin(self._type) is list:
-            return "a list of texts" if get_args(self._type) == (str,) else "a list of ids"
+            kind = get_args(get_args(self._type)[0])[:1]
+            if kind and get_origin(kind[0]) is Literal:
+                return f"any of {', '.join(get_args(kind[0]))}"
+            return "a list of ids" if kind == (int,) else "a list"
         return "text"
 
     def value_in(self, settings: BaseModel) -> Any:
@@ -80,6 +85,8 @@ class Setting:
         value = self.value_in(settings)
         if isinstance(value, list):
             return ("\n" if self.is_multiline else ", ").join(map(str, value))
+        if isinstance(value, bool):
+            return str(value).lower()
         if isinstance(value, float):
             return f"{value:.12g}"
         return "" if value is None else str(value)

@@ -53,6 +53,7 @@ Choice = BeforeValidator(_as_choice)
 Number = BeforeValidator(_not_a_switch)
 Listed = BeforeValidator(_as_list)
 Id = Annotated[int, Field(ge=0, le=MAX_ID), Number]
+Tokens = Annotated[int, Field(ge=0, le=1_000_000), Number]
 
 
 class Table(BaseModel):
@@ -98,17 +99,15 @@ class LlmSettings(Table):
         description="Seconds of silence after which a model counts as failed."
     )
     main_prose: SlotSettings = Field(description="Writes the familiar's replies.")
-    post_process_style: SlotSettings = Field(
-        description="Not called yet: for rewriting a reply's style."
-    )
-    reasoning_context: SlotSettings = Field(
-        description="Not called yet: for planning before a reply."
-    )
+    post_process_style: SlotSettings = Field(description="Polishes a reply, in modes that recast.")
+    reasoning_context: SlotSettings = Field(description="Plans a reply, in modes that think first.")
     history_summary: SlotSettings = Field(
-        description="Not called yet: for summarising older conversation."
+        description="Summarises older conversation, in the background."
     )
-    memory_search: SlotSettings = Field(description="Not called yet: for searching memory.")
-    memory_writer: SlotSettings = Field(description="Not called yet: for writing long-term memory.")
+    memory_search: SlotSettings = Field(
+        description="Asks for more from memory, in modes that search."
+    )
+    memory_writer: SlotSettings = Field(description="Writes long-term memory, in the background.")
     interjection_decision: SlotSettings = Field(
         description="Not called yet: for deciding whether to join in."
     )
@@ -122,9 +121,31 @@ class HistorySettings(Table):
     window_size: Annotated[int, Field(ge=1, le=1000), Number] = Field(
         description="How many of a channel's latest turns the model sees."
     )
-    window_tokens: Annotated[int, Field(ge=100, le=1_000_000), Number] = Field(
-        description="Older turns are left out once the window passes this many tokens."
+
+
+class ModeSettings(Table):
+    history_tokens: Tokens = Field(description="Older turns are left out past this many tokens.")
+    memory_tokens: Tokens = Field(description="For what it knows of people, and what it recalls.")
+    summary_tokens: Tokens = Field(description="For summaries of this channel and of others.")
+    backdrop_tokens: Tokens = Field(description="For the backdrop, or the mode's instructions.")
+    think_first: bool = Field(description="Whether a hidden call plans each typed reply.")
+    search_rounds: Annotated[int, Field(ge=0, le=5), Number] = Field(
+        description="Calls in which a model may ask for more from memory before a typed reply."
     )
+    recast: bool = Field(description="Whether a second model polishes each typed reply.")
+    deadline_s: Annotated[float, Field(ge=0.1, le=120), Number] = Field(
+        description="Planning, searching or polishing is done without after this many seconds."
+    )
+
+
+class Modes(Table):
+    full_rp: ModeSettings
+    text_conversation_rp: ModeSettings
+    imitate_voice: ModeSettings
+
+    def of(self, mode: Mode) -> ModeSettings:
+        settings: ModeSettings = getattr(self, mode)
+        return settings
 
 
 class ProjectorSettings(Table):
@@ -245,6 +266,7 @@ class Settings(Table):
     )
     llm: LlmSettings
     providers: ProviderSettings
+    modes: Modes
     layers: LayerSettings
     memory: MemorySettings
     memory_writer: WriterSettings

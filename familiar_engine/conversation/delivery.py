@@ -5,13 +5,12 @@ from collections.abc import Awaitable, Callable
 
 from familiar_engine.conversation.splitting import split_message
 from familiar_engine.domain.ports import Reply
-
-_THINKING = re.compile(r"^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+from familiar_engine.domain.text import without_reasoning
 
 
 def tidy_reply(text: str, name: str) -> str:
     """Without the reasoning, or the imitated time and name, that a model may put first."""
-    text = _THINKING.sub("", text).strip()
+    text = without_reasoning(text)
     label = rf"^(?:\[\d\d:\d\d\]\s*)?(?:(?:\*\*)?{re.escape(name)}(?::\*\*|\*\*:|:)\s*)?"
     return re.sub(label, "", text, flags=re.IGNORECASE)
 

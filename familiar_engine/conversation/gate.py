@@ -6,11 +6,9 @@ from dataclasses import dataclass
 
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.chat import Message, Standing, TurnState
+from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
-# These scripts put no spaces between words, so a name in them has no boundary to find.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = rf"[^\W_{_UNSPACED}]"
 _LINK = re.compile(r"https?://\S+")
 
 
@@ -52,12 +50,6 @@ class Gate:
         files = self._files
         text = _LINK.sub(" ", message.text).casefold()
         for name in (files.persona.name, *files.profile.settings.aliases, files.folder.id):
-            if name and _says(text, name.casefold()):
+            if says(text, name.casefold()):
                 return Verdict(TurnState.DUE, f"named as {name}")
         return None
-
-
-def _says(text: str, name: str) -> bool:
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, name[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, name[-1]) else ""
-    return name in text and re.search(before + re.escape(name) + after, text) is not None

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
 
@@ -10,7 +11,7 @@ from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.chat import SPOKEN, TYPED, Message, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, TYPED, Message, Room, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Outlet
 from familiar_engine.domain.tasks import Tasks
@@ -33,8 +34,9 @@ class Inbox:
         self._gate = Gate(files, self._places)
         self._replier = replier
         self._tasks = Tasks()
-        self._answering: dict[tuple[int, str], asyncio.Task[None]] = {}
-        self._more_due: set[tuple[int, str]] = set()
+        self._answering: dict[Room, asyncio.Task[None]] = {}
+        self._more_due: set[Room] = set()
+        self._pauses: list[Collection[int]] = []
 
     async def receive(self, message: Message) -> None:
         """Returns once the message is stored and judged; any reply follows."""
@@ -57,19 +59,29 @@ class Inbox:
 
     async def hush(self, place_id: int, reason: str) -> None:
         """Gives up the typed reply under way there, and those that are due."""
-        if task := self._answering.get((place_id, TYPED)):
+        if task := self._answering.get(Room(place_id)):
             task.cancel()
             await asyncio.wait([task])
         due = await self._turns.in_state(place_id, TurnState.DUE)
         await self._settle([turn for turn in due if turn.thread == TYPED], TurnState.HEARD, reason)
 
-    async def abandon(self, place_ids: Collection[int]) -> None:
-        """Stops the replies under way there, whose prompts hold something that is being erased."""
-        stopped = [task for where, task in self._answering.items() if where[0] in place_ids]
-        for task in stopped:
-            task.cancel()
-        if stopped:
-            await asyncio.wait(stopped)
+    @asynccontextmanager
+    async def paused(self, place_ids: Collection[int]) -> AsyncIterator[None]:
+        """Stops the replies there, while something in their prompts is erased.
+
+        Whatever is still due afterwards is answered afresh.
+        """
+        self._pauses.append(place_ids)
+        try:
+            if stopped := [t for room, t in self._answering.items() if room.place_id in place_ids]:
+                for task in stopped:
+                    task.cancel()
+                await asyncio.wait(stopped)
+            yield
+        finally:
+            self._pauses.remove(place_ids)
+            for room in tuple(self._more_due):
+                self._wake(room)
 
     async def note_interrupted(self) -> None:
         """These are not answered unasked: a reply may have gone out just before a crash."""
@@ -90,21 +102,29 @@ class Inbox:
         await self._recorder.mark(turns, state, reason)
         if state is not TurnState.DUE:
             return
-        for where in {(turn.place_id, turn.thread) for turn in turns}:
-            self._more_due.add(where)
-            if where not in self._answering or self._answering[where].done():
-                self._answering[where] = self._tasks.start(self._answer_all(*where), "Answering")
+        for room in {turn.room for turn in turns}:
+            self._wake(room)
 
-    async def _answer_all(self, place_id: int, thread: str) -> None:
-        while (place_id, thread) in self._more_due:
-            self._more_due.remove((place_id, thread))
-            count = self._files.profile.settings.providers.history.window_size
-            due, latest = await self._turns.to_answer(place_id, thread, count)
+    def _wake(self, room: Room) -> None:
+        self._more_due.add(room)
+        is_busy = room in self._answering and not self._answering[room].done()
+        if not is_busy and not any(room.place_id in paused for paused in self._pauses):
+            self._answering[room] = self._tasks.start(self._answer_all(room), "Answering")
+
+    async def _answer_all(self, room: Room) -> None:
+        while room in self._more_due:
+            self._more_due.remove(room)
+            try:
+                count = self._files.profile.settings.providers.history.window_size
+                due, latest = await self._turns.to_answer(*room, count)
+            except asyncio.CancelledError:
+                self._more_due.add(room)
+                raise
             if not due:
                 continue
-            self._more_due.add((place_id, thread))
+            self._more_due.add(room)
             way, alike = next(groupby(due, _way_back))
-            place = self._places.known[place_id]
+            place = self._places.known[room.place_id]
             await self._replier.reply(place, self.outlets[way], list(alike), latest)
 
 

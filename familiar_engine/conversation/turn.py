@@ -4,17 +4,17 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from familiar_engine.context.last_context import LastContext
-from familiar_engine.context.prompt import build_prompt, system_message
-from familiar_engine.context.window import SteadyStart, choose_window
+from familiar_engine.context.prompt import Prompter
+from familiar_engine.context.window import Window
 from familiar_engine.conversation.delivery import tidy_reply
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
-from familiar_engine.domain.calls import Prompt, PromptMessage, Slot
-from familiar_engine.domain.chat import SPOKEN, Place, Turn, TurnState
+from familiar_engine.domain.calls import PromptMessage, Slot
+from familiar_engine.domain.chat import Place, Room, Turn, TurnState
 from familiar_engine.domain.errors import DeliveryError, FamiliarError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Clock, Outlet, Reply
@@ -34,18 +34,14 @@ class Replier:
     models: Models
     events: Events
     clock: Clock
-    _steady_start: SteadyStart = field(default_factory=SteadyStart)
+    prompter: Prompter
 
     async def reply(
-        self, place: Place, outlet: Outlet, due: Sequence[Turn], latest: Sequence[Turn]
+        self, place: Place, outlet: Outlet, due: list[Turn], latest: list[Turn]
     ) -> None:
-        """Answers `due`, or else marks it failed with the cause."""
-        window = choose_window(due, latest, self.files.profile.settings.providers.history)
-        if self.models.targets(Slot.MAIN_PROSE)[0].is_embedded:
-            window = self._steady_start.trim(window)
-        # A message that failed earlier is in this prompt, so this reply answers it too.
-        answers = [turn for turn in window if turn.state in (TurnState.DUE, TurnState.FAILED)]
-        reply = Reply(place, answers, partial(self._prepare, place, window))
+        """Answers as much of `due` as fits one prompt, or else marks it failed with the cause."""
+        window = self.prompter.window(due, latest)
+        reply = Reply(place, window.answers, partial(self._prepare, place, window))
         failure = None
         self.events.publish(DraftChanged(place.id, status="thinking"))
         try:
@@ -62,22 +58,17 @@ class Replier:
             finally:
                 self.events.publish(DraftChanged(place.id))
         if failure and not reply.delivered:
-            await self._give_up(place, outlet, due, failure)
+            await self._give_up(place, outlet, window.due, failure)
 
     async def warm_up(self, place_id: int, thread: str) -> None:
         """Readies the model for a conversation there."""
-        system = system_message(self.files.profile, self.files.persona, place_id, thread)
-        await self.models.warm_up([system, PromptMessage("user", "Hello.")])
+        opening = self.prompter.opening(Room(place_id, thread))
+        await self.models.warm_up([opening, PromptMessage("user", "Hello.")])
 
-    async def _prepare(
-        self, place: Place, window: Sequence[Turn], on_text: Callable[[str], None]
-    ) -> str:
-        persona, is_spoken = self.files.persona, window[-1].thread == SPOKEN
-        messages = tuple(
-            replace(message, content=self.files.secrets.redact(message.content))
-            for message in build_prompt(self.files.profile, persona, place.id, window)
-        )
-        tidy = partial(tidy_reply, name=persona.name)
+    async def _prepare(self, place: Place, window: Window, on_text: Callable[[str], None]) -> str:
+        passes = self.prompter.side_passes(window)
+        prompt = await self.prompter.prompt(window, passes)
+        tidy = partial(tidy_reply, name=self.files.persona.name)
 
         def show(text: str) -> None:
             on_text(text)
@@ -85,21 +76,23 @@ class Replier:
 
         request = Request(
             Slot.MAIN_PROSE,
-            messages,
+            prompt.messages,
             place.id,
-            urgent=is_spoken,
+            urgent=prompt.is_spoken,
             tidy=lambda text: self.files.secrets.redact(tidy(text)),
             on_text=show,
             on_delay=lambda why: self.events.publish(DraftChanged(place.id, status=why)),
         )
         # Written while the model works, and so on disk by the time the reply is seen.
-        recording = asyncio.create_task(
-            self.last_context.record(Prompt(place.id, messages, self.clock.now(), is_spoken))
-        )
+        recording = asyncio.create_task(self.last_context.record(prompt))
         try:
-            return (await self.models.answer(request)).text
+            text = (await self.models.answer(request)).text
         finally:
             await recording
+        text = await passes.recast(text)
+        if len(passes.account) > len(prompt.passes):
+            await self.last_context.record(replace(prompt, passes=tuple(passes.account)))
+        return text
 
     async def _store(self, reply: Reply, shortfall: str) -> None:
         last = reply.answers[-1]

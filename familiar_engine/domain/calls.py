@@ -1,11 +1,13 @@
 """What goes to a model, and the record of each call."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
 Role = Literal["system", "user", "assistant"]
+BYTES_PER_TOKEN = 4
 
 
 class Slot(StrEnum):
@@ -20,7 +22,7 @@ class Slot(StrEnum):
 
 def estimate_tokens(text: str) -> int:
     # Bytes track tokens across scripts better than characters do, and need no tokenizer.
-    return -(-len(text.encode()) // 4)
+    return -(-len(text.encode()) // BYTES_PER_TOKEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,11 +35,59 @@ class PromptMessage:
 
 
 @dataclass(frozen=True, slots=True)
+class Item:
+    """Something offered to a prompt. `note` says why it was shortened or left out."""
+
+    text: str
+    origin: str
+    note: str = ""
+    is_sent: bool = True
+
+    @property
+    def tokens(self) -> int:
+        return estimate_tokens(self.text)
+
+    def left_out(self, why: str) -> "Item":
+        return replace(self, note=why, is_sent=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    name: str
+    items: tuple[Item, ...]
+    budget: int | None = None
+
+    @property
+    def sent(self) -> list[Item]:
+        return [item for item in self.items if item.is_sent]
+
+    @property
+    def tokens(self) -> int:
+        return sum(item.tokens for item in self.sent)
+
+    def with_text(self, change: Callable[[str], str]) -> "Layer":
+        return replace(self, items=tuple(replace(i, text=change(i.text)) for i in self.items))
+
+
+@dataclass(frozen=True, slots=True)
+class SidePass:
+    """Optional work for one reply. `skipped` says why the reply went without it."""
+
+    name: str
+    took_ms: float
+    skipped: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
+    """`messages` are what was sent. `layers` and `passes` say how they came about."""
+
     place_id: int
     messages: tuple[PromptMessage, ...]
     captured_at: datetime
     is_spoken: bool = False
+    layers: tuple[Layer, ...] = ()
+    passes: tuple[SidePass, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

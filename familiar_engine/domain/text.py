@@ -1,9 +1,13 @@
-"""Other people's text, made safe to show."""
+"""Other people's text: read for a name, and made safe to show."""
 
 import re
 
 # Terminal controls other than tab and newline, and the marks that reverse the text after them.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_REASONING = re.compile(r"^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+# These scripts put no spaces between words, so a name in them has no boundary to find.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W_{_UNSPACED}]"
 
 
 def printable(text: str) -> str:
@@ -14,3 +18,16 @@ def printable(text: str) -> str:
 def well_formed(text: str) -> str:
     """JSON and command lines can carry half a surrogate pair, which no file can."""
     return text.encode(errors="replace").decode()
+
+
+def without_reasoning(text: str) -> str:
+    return _REASONING.sub("", text).strip()
+
+
+def says(text: str, name: str) -> bool:
+    """Whether the name stands in the text as a whole word. Both must be casefolded."""
+    if not name or name not in text:
+        return False
+    before = f"(?<!{_LETTER})" if re.match(_LETTER, name[0]) else ""
+    after = f"(?!{_LETTER})" if re.match(_LETTER, name[-1]) else ""
+    return re.search(before + re.escape(name) + after, text) is not None

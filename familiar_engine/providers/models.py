@@ -34,6 +34,8 @@ class Request:
     messages: Sequence[PromptMessage]
     place_id: int | None = None
     urgent: bool = False
+    # Someone is waiting and can do without it, so a model that fails is not tried again.
+    optional: bool = False
     tidy: Callable[[str], str] = str.strip
     on_text: Callable[[str], None] = lambda _: None
     on_delay: Callable[[str], None] = lambda _: None
@@ -97,7 +99,7 @@ class Models:
             await litellm_calls.close()
 
     async def _persist(self, request: Request, target: Target) -> Answer:
-        for failed in range(self._profile.settings.llm.retries):
+        for failed in range(0 if request.optional else self._profile.settings.llm.retries):
             try:
                 return await self._attempt(request, target)
             except ModelError as error:

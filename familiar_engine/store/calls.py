@@ -1,12 +1,15 @@
 """The record of model calls, and of the last prompt sent in each place."""
 
-import json
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from familiar_engine.domain.calls import Call, Prompt, PromptMessage, Slot, Usage
+from pydantic import TypeAdapter
+
+from familiar_engine.domain.calls import Call, Prompt, Slot, Usage
 from familiar_engine.store.database import Repository, timestamp, transaction
+
+_PROMPT = TypeAdapter(Prompt)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,27 +55,18 @@ class LastPrompts(Repository):
 
     @transaction
     def put(self, prompt: Prompt) -> None:
-        messages = [(each.role, each.content, each.speaker) for each in prompt.messages]
         self._db.execute(
-            "REPLACE INTO last_prompts VALUES (?, ?, ?, ?, '{}')",
-            [
-                self._familiar_id,
-                prompt.place_id,
-                timestamp(prompt.captured_at),
-                json.dumps(messages, ensure_ascii=False),
-            ],
+            "REPLACE INTO last_prompts VALUES (?, ?, ?)",
+            [self._familiar_id, prompt.place_id, _PROMPT.dump_json(prompt).decode()],
         )
 
     @transaction
     def get(self, place_id: int) -> Prompt | None:
         row = self._db.execute(
-            "SELECT messages, captured_at FROM last_prompts WHERE familiar_id = ? AND place_id = ?",
+            "SELECT prompt FROM last_prompts WHERE familiar_id = ? AND place_id = ?",
             [self._familiar_id, place_id],
         ).fetchone()
-        if not row:
-            return None
-        messages = tuple(PromptMessage(*each) for each in json.loads(row[0]))
-        return Prompt(place_id, messages, datetime.fromisoformat(row[1]))
+        return _PROMPT.validate_json(row[0]) if row else None
 
 
 def _call(row: dict[str, Any]) -> Call:

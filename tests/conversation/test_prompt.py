@@ -2,7 +2,6 @@
 
 import pytest
 
-from familiar_engine.config.settings import HistorySettings
 from familiar_engine.context.window import SteadyStart, choose_window
 from familiar_engine.domain.chat import CONSOLE, Author, Mode, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
@@ -70,21 +69,16 @@ async def test_the_window_is_bounded_in_turns_and_tokens(engine, llm):
         await say(engine, text)
     assert [text.split()[-1] for text in contents(llm)[1:]] == ["two", "lit.", "three"]
 
-    await engine.change_settings({"providers.history.window_tokens": 100})
+    await engine.change_settings({"modes.text_conversation_rp.history_tokens": 100})
     await say(engine, "long " * 200)
     assert len(contents(llm)) == 2
 
 
 def test_an_embedded_models_window_starts_in_the_same_place_for_many_turns():
-    limits, steady, turns, starts = (
-        HistorySettings(window_size=20, window_tokens=4000),
-        SteadyStart(),
-        [],
-        [],
-    )
+    steady, turns, starts = SteadyStart(), [], []
     for number in range(1, 100, 2):
         due = Turn(number, 0, Author("console", "a", "a"), "hi", START, TurnState.DUE)
-        window = steady.trim(choose_window([due], turns[-20:], limits))
+        window = steady.trim(choose_window([due], turns[-20:], 20, 4000)).turns
         starts.append(window[0].id)
         assert (window[-1], len(window) >= min(number, 10)) == (due, True)
         turns += [

@@ -55,10 +55,8 @@ CREATE INDEX answers_by_answered ON answers (answered_id);
 CREATE TABLE last_prompts (
     familiar_id TEXT NOT NULL,
     place_id INTEGER NOT NULL,
-    captured_at TEXT NOT NULL,
-    messages TEXT NOT NULL,
-    -- What each layer held, what was cut and how each side pass went, as JSON.
-    account TEXT NOT NULL,
+    -- As JSON: its messages, what each layer held, and how each side pass went.
+    prompt TEXT NOT NULL,
     PRIMARY KEY (familiar_id, place_id)
 );
 -- People who have asked not to be heard in calls.
