@@ -1,0 +1,185 @@
+"""Takes in history from elsewhere, in one transaction: all of it or none."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
+from typing import NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
+
+from familiar_engine.domain.chat import TYPED, Author, Mode, Place, Room, TurnState
+from familiar_engine.domain.readers import Readers
+from familiar_engine.store.database import timestamp, transaction
+from familiar_engine.store.history import History
+from familiar_engine.store.memories import Memories
+from familiar_engine.store.turns import position_of
+
+Result = TypeVar("Result")
+
+# For a turn that no platform gave an id. The position keeps two familiars' turns apart.
+OWN_ID = "'turn-' || turns.id || '-' || turns.position"
+_MOST_ANSWERED = 20
+
+
+class Entry(NamedTuple):
+    """A turn on its way in or out. Its id is unique within its place."""
+
+    id: str
+    place: Place
+    author: Author | None
+    text: str
+    at: datetime
+    thread: str = TYPED
+    mode: Mode | None = None
+    position: int | None = None
+    more_ids: tuple[str, ...] = ()
+    # The ids that a reply answers. With None, whatever was said since the reply before it.
+    answers: tuple[str, ...] | None = None
+
+
+class Twin(NamedTuple):
+    """The turn that already has an entry's id."""
+
+    turn_id: int
+    text: str
+    at: datetime
+    is_new: bool
+
+
+class _StoppedError(Exception):
+    pass
+
+
+class Intake(Memories):
+    """Good for one import. Apart from `take`, its methods are for the work that it is given."""
+
+    def __init__(self, history: History, now: datetime) -> None:
+        super().__init__(history.connection)
+        self.rooms: set[Room] = set()
+        self._places = history.places
+        self._now = position_of(now)
+        self._stop = threading.Event()
+        self._opened: set[int] = set()
+        self._first_id = self._next_id = 0
+        self._unanswered: defaultdict[Room, deque[tuple[int, int]]] = defaultdict(
+            lambda: deque(maxlen=_MOST_ANSWERED)
+        )
+        self._execute = self._db.conn.execute
+
+    async def take(self, work: Callable[[], Result]) -> Result:
+        """Runs `work` on the database's thread. If it raises or is cancelled, nothing is kept."""
+        try:
+            result = await self._in_one_go(work)
+        finally:
+            self._stop.set()
+        await self._places.load()
+        self._places.changes += 1
+        await self.scrub()  # The write-ahead log has grown as large as the import.
+        return result
+
+    def add_turn(self, entry: Entry, mode: Mode) -> int | Twin:
+        """The new turn's id or, with nothing added, what has the entry's id already."""
+        if self._stop.is_set():
+            raise _StoppedError
+        room, turn_id = Room(entry.place.id, entry.thread), self._next_id
+        self._open(room.place_id)
+        if not self._claim(room.place_id, entry.id, turn_id):
+            return self._twin(room.place_id, entry.id)
+        for other_id in entry.more_ids:
+            self._claim(room.place_id, other_id, turn_id)
+        # A time in the future would hold the turn at the end of every window until then.
+        position = min(entry.position or position_of(entry.at), self._now)
+        who = entry.author
+        names = (
+            (who.slug, who.platform, who.user_id, who.username, who.display_name)
+            if who
+            else (None,) * 5
+        )
+        self._execute(
+            "INSERT INTO turns (id, familiar_id, place_id, thread, speaker, author_platform,"
+            " author_user_id, author_username, author_display_name, text, at, position, mode,"
+            f" state, reason) VALUES ({'?, ' * 13}'{TurnState.IMPORTED}', '')",
+            (
+                turn_id,
+                self._familiar_id,
+                *room,
+                *names,
+                entry.text,
+                timestamp(entry.at),
+                position,
+                mode.value,
+            ),
+        )
+        self._next_id += 1
+        self.rooms.add(room)
+        if who:
+            self._unanswered[room].append((turn_id, position))
+        else:
+            self._link(entry, room, turn_id, position)
+        return turn_id
+
+    def add_place(self, place: Place) -> None:
+        """A place that is known stays as it is."""
+        readers = place.readers and TypeAdapter(Readers).dump_json(place.readers).decode()
+        row = asdict(place) | {"familiar_id": self._familiar_id, "readers": readers}
+        self._insert("places", row, "ON CONFLICT DO NOTHING")
+
+    @transaction
+    def _in_one_go(self, work: Callable[[], Result]) -> Result:
+        self._execute("PRAGMA defer_foreign_keys = ON")
+        # platform_messages finds an id in every place, and logs may number each channel from 1.
+        self._execute(
+            "CREATE TEMP TABLE claimed (place_id INTEGER, platform_id TEXT, turn_id INTEGER,"
+            " PRIMARY KEY (place_id, platform_id)) WITHOUT ROWID"
+        )
+        last = self._execute("SELECT seq FROM sqlite_sequence WHERE name = 'turns'").fetchone()
+        self._first_id = self._next_id = last[0] + 1 if last else 1
+        result = work()
+        self._execute(
+            "INSERT INTO platform_messages SELECT turn_id, platform_id FROM claimed"
+            " WHERE turn_id >= ? ORDER BY turn_id",
+            [self._first_id],
+        )
+        self._execute("DROP TABLE claimed")
+        if self._stop.is_set():
+            raise _StoppedError
+        return result
+
+    def _open(self, place_id: int) -> None:
+        if place_id not in self._opened:
+            self._opened.add(place_id)
+            self._execute(
+                "INSERT OR IGNORE INTO claimed"
+                f" SELECT place_id, coalesce(platform_id, {OWN_ID}), id"
+                " FROM turns LEFT JOIN platform_messages ON turn_id = id"
+                " WHERE familiar_id = ? AND place_id = ?",
+                [self._familiar_id, place_id],
+            )
+
+    def _claim(self, place_id: int, platform_id: str, turn_id: int) -> bool:
+        sql = "INSERT OR IGNORE INTO claimed VALUES (?, ?, ?)"
+        return bool(self._execute(sql, (place_id, platform_id, turn_id)).rowcount)
+
+    def _twin(self, place_id: int, platform_id: str) -> Twin:
+        turn_id, text, at = self._execute(
+            "SELECT id, text, at FROM claimed JOIN turns ON id = turn_id"
+            " WHERE claimed.place_id = ? AND platform_id = ?",
+            (place_id, platform_id),
+        ).fetchone()
+        return Twin(turn_id, text, datetime.fromisoformat(at), turn_id >= self._first_id)
+
+    def _link(self, reply: Entry, room: Room, reply_id: int, position: int) -> None:
+        """Erasing a message takes the replies to it too, so it must be known which they are."""
+        waiting = self._unanswered.pop(room, ())
+        if reply.answers is None:
+            for turn_id, earlier in waiting:
+                if earlier <= position:
+                    self._execute("INSERT INTO answers VALUES (?, ?)", (reply_id, turn_id))
+        for platform_id in reply.answers or ():
+            self._execute(
+                "INSERT OR IGNORE INTO answers"
+                " SELECT ?, turn_id FROM claimed WHERE place_id = ? AND platform_id = ?",
+                (reply_id, room.place_id, platform_id),
+            )

@@ -1,0 +1,1 @@
+"""Brings history in from elsewhere, and writes it out."""

@@ -1,0 +1,191 @@
+"""One line of a chat log, in both directions."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import tzinfo
+from functools import lru_cache
+from typing import Any
+
+from familiar_engine.domain.chat import CONSOLE, MAX_ID, SPOKEN, TYPED, Author, Mode, Place
+from familiar_engine.domain.chat import PlaceKind as Kind
+from familiar_engine.domain.readers import OPEN
+from familiar_engine.domain.text import well_formed
+from familiar_engine.domain.unplatformed import person_called, place_numbered
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.transfer_in import Entry
+from familiar_engine.store.turns import position_of
+from familiar_engine.transfer.times import parse_time
+
+MAX_TEXT_CHARACTERS = 100_000
+MAX_NAME_CHARACTERS = 200
+
+_WHOLE_NUMBER = re.compile(r"(\d{1,19})|(\d{1,15})\.0+", re.ASCII)
+_MODES = {mode.value: mode for mode in Mode}
+_KINDS = {kind.value: kind for kind in Kind if kind is not Kind.CONSOLE}
+_PLACE_KEYS = (
+    "channel",
+    "server",
+    "restricted",
+    "channel_kind",
+    "channel_name",
+    "server_name",
+    "parent",
+    "parent_name",
+)
+
+Line = dict[str, Any]
+
+
+class LineReader:
+    """Raises ValueError, with the cause. No message quotes a line's text."""
+
+    def __init__(self, own_name: str, zone: tzinfo, redact: Callable[[str], str]) -> None:
+        self._own_name = own_name.casefold()
+        self._zone = zone
+        self._redact = redact
+        self._place_from = lru_cache(maxsize=4096)(self._read_place)
+
+    def entry(self, line: Line) -> Entry:
+        if not isinstance(text := line.get("text"), str):
+            raise _needs("text", text)
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise ValueError(f"text is over the limit of {MAX_TEXT_CHARACTERS:,} characters")
+        time = self._required(line, "time")
+        try:
+            at = parse_time(time, self._zone)
+        except ValueError as error:
+            raise ValueError(f"time {time!r} {error}") from None
+        position = self._word(line, "position")
+        return Entry(
+            self._required(line, "id"),
+            self._place(line),
+            self._author(line),
+            self._clean(text),
+            at,
+            SPOKEN if _flag(line, "spoken") else TYPED,
+            _MODES.get(str(line.get("mode"))),
+            int(position) if _WHOLE_NUMBER.fullmatch(position) and position.isdigit() else None,
+            self._ids(line, "more_ids") or (),
+            self._ids(line, "answers"),
+        )
+
+    def _author(self, line: Line) -> Author | None:
+        name = self._required(line, "author")
+        if platform := self._word(line, "author_platform"):
+            user_id, username = self._required(line, "author_id"), self._word(line, "username")
+            return Author(platform.lower(), user_id, username or name, name if username else "")
+        if _flag(line, "own") or name.casefold() == self._own_name:
+            return None
+        return person_called(name)
+
+    def _place(self, line: Line) -> Place:
+        values = tuple(map(line.get, _PLACE_KEYS))
+        try:
+            return self._place_from(values)
+        except TypeError:  # A list cannot be looked up. Reading it says what is wrong.
+            return self._read_place(values)
+
+    def _read_place(self, values: tuple[object, ...]) -> Place:
+        line = dict(zip(_PLACE_KEYS, values, strict=True))
+        channel_id = self._number(line, "channel")
+        if channel_id is None:
+            raise _needs("channel", None)
+        place = place_numbered(channel_id, self._number(line, "server"))
+        if place is CONSOLE:
+            return place
+        kind = _KINDS.get(self._word(line, "channel_kind").lower(), place.kind)
+        is_private = _flag(line, "restricted") or kind in (Kind.DM, Kind.PRIVATE_THREAD)
+        return replace(
+            place,
+            kind=kind,
+            name=self._word(line, "channel_name") or place.name,
+            server_name=self._word(line, "server_name") or place.server_name,
+            parent_id=self._number(line, "parent"),
+            parent_name=self._word(line, "parent_name"),
+            readers=None if is_private else place.readers,
+        )
+
+    def _number(self, line: Line, key: str) -> int | None:
+        if not (word := self._word(line, key)):
+            return None
+        match = _WHOLE_NUMBER.fullmatch(word)
+        if not match or (number := int(match[1] or match[2])) > MAX_ID:
+            raise ValueError(f"{key} {word!r} is not an id; use a whole number, written in full")
+        return number
+
+    def _ids(self, line: Line, key: str) -> tuple[str, ...] | None:
+        if not isinstance(ids := line.get(key), list):
+            return None
+        return tuple(self._required({key: each}, key) for each in ids)
+
+    def _required(self, line: Line, key: str) -> str:
+        if not (word := self._word(line, key)):
+            raise _needs(key, None)
+        return word
+
+    def _word(self, line: Line, key: str) -> str:
+        if (value := line.get(key)) is None:
+            return ""
+        if not isinstance(value, str):
+            raise _needs(key, value)
+        if len(value := value.strip()) > MAX_NAME_CHARACTERS:
+            raise ValueError(f"{key} is over the limit of {MAX_NAME_CHARACTERS} characters")
+        return self._clean(value)
+
+    def _clean(self, text: str) -> str:
+        return self._redact(text if text.isascii() else well_formed(text))
+
+
+def is_open(place: Place) -> bool:
+    """Whether everyone in its server can read it."""
+    readers = place.kind is not Kind.PRIVATE_THREAD and place.readers
+    return bool(readers and readers.include(OPEN))
+
+
+def line_of(entry: Entry, own_name: str) -> Line:
+    """Each line says who could read it, so that no selection of lines widens an audience."""
+    place, author = entry.place, entry.author
+    plain = place_numbered(place.id, place.server_id)
+    line: Line = {
+        "id": entry.id,
+        "channel": place.id,
+        "server": place.server_id,
+        "author": (author.display_name or author.username or author.user_id)
+        if author
+        else own_name,
+        "time": timestamp(entry.at),
+        "text": entry.text,
+        "own": None if author else True,
+        "author_platform": author and author.platform,
+        "author_id": author and author.user_id,
+        "username": author.username if author and author.display_name else None,
+        "restricted": (place.server_id is not None and not is_open(place)) or None,
+        "spoken": entry.thread == SPOKEN or None,
+        "channel_kind": place.kind.value if place.kind is not plain.kind else None,
+        "channel_name": place.name if place.name != plain.name else None,
+        "server_name": place.server_name if place.server_name != plain.server_name else None,
+        "parent": place.parent_id,
+        "parent_name": place.parent_name or None,
+        "mode": entry.mode and entry.mode.value,
+        "position": entry.position if entry.position != position_of(entry.at) else None,
+        "more_ids": entry.more_ids or None,
+        "answers": entry.answers,
+    }
+    return {key: value for key, value in line.items() if value is not None}
+
+
+def _flag(line: Line, key: str) -> bool:
+    value = line.get(key)
+    if value is None or isinstance(value, bool):
+        return bool(value)
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "1", "false", "no", "0", ""):
+        raise ValueError(f"{key} must be true or false")
+    return word in ("true", "yes", "1")
+
+
+def _needs(key: str, found: object) -> ValueError:
+    if found is None:
+        return ValueError(f"has no {key}; each line needs id, channel, author, time and text")
+    return ValueError(f"{key} must be text or a number")
