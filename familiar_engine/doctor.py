@@ -177,4 +177,4 @@ async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
         elif listing.lacks:
             yield Finding("fault", "discord", f"Give it {listing.lacks} in {listing.place.label}")
         else:
-            yield Finding("ok", "discord", f"It can read and write in {listing.place.label}")
+            yield Finding("ok", "discord", f"It has its permissions in {listing.place.label}")

@@ -12,6 +12,7 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import Event, TurnRecorded, VoiceChanged
 from familiar_engine.engine import Engine, run_familiar
 from familiar_engine.platforms.microphone.host import HostLine
+from familiar_engine.providers.embedded.speech_catalog import SMART_TURN
 from familiar_engine.providers.speech.choice import embedded_speech_models
 from familiar_tui.cli.common import notice, result
 from familiar_tui.cli.preparing import fetch_speech_model, prepare_model, prepare_speech
@@ -45,9 +46,14 @@ async def call(
 
 async def download_all(data: DataFolder, folder: FamiliarFolder) -> None:
     for model in embedded_speech_models(Profile(folder), Secrets(data.env_file)):
-        if not model.path:
-            await fetch_speech_model(model)
-        result(f"{model.title}: {model.path}")
+        try:
+            if not model.path:
+                await fetch_speech_model(model)
+            result(f"{model.title}: {model.path}")
+        except FamiliarError:
+            if model != SMART_TURN:
+                raise
+            notice(f"{model.title} was not downloaded. Calls work without it.")
 
 
 class _Commentary:

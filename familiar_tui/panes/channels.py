@@ -9,7 +9,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, PlaceKind, Standing
 from familiar_engine.domain.events import FilesChanged, Link, LinkChanged, PlacesChanged
 from familiar_engine.engine import Engine
 from familiar_tui.panes.pane import PlacePane, source_of
@@ -186,7 +186,9 @@ class ChannelsPane(PlacePane):
             else plain("·", MUTED)
         )
         name = f"└ {place.name}" if place.parent_id and not row.asked_by else place.label
-        mode = "each post's own" if place.kind is PlaceKind.FORUM else profile.mode(place.id)
+        thread = SPOKEN if place.kind is PlaceKind.VOICE and not is_heard else TYPED
+        is_forum = place.kind is PlaceKind.FORUM
+        mode = "each post's own" if is_forum else profile.mode(place.id, thread)
         return [
             mark,
             one_line(name, style),
@@ -201,7 +203,9 @@ class ChannelsPane(PlacePane):
         if row.asked_by:
             return plain("waiting", WARY)
         if row.lacks:
-            return plain("cannot write", BAD)
+            return plain(
+                "cannot speak" if row.lacks in ("Connect", "Speak") else "cannot write", BAD
+            )
         if row.place.id == subscriptions.voice_channel:
             return plain("joins calls", GOOD)
         if row.place.id in subscriptions.text_channels:
