@@ -25,6 +25,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 SVGImageExtension.file_extension = "svg"
 
+# Or else each test would download the embedding model.
+WORDS_ALONE = 'memory.embedding_model = ""\n'
+
 
 @pytest.fixture(autouse=True)
 def no_real_accounts(monkeypatch):
@@ -46,7 +49,9 @@ def clock():
 def bare_home(tmp_path, clock, monkeypatch):
     """A data folder with Wisp in it, and no key, token or downloaded model."""
     monkeypatch.setenv("FAMILIAR_CACHE", str(tmp_path / "cache"))
-    return Home(DataFolder(tmp_path.resolve() / "my data"), clock)
+    home = Home(DataFolder(tmp_path.resolve() / "my data"), clock)
+    home.write("../_default/character.toml", WORDS_ALONE)
+    return home
 
 
 @pytest.fixture
@@ -107,5 +112,5 @@ async def deepgram(home, phrasebook):
 async def cartesia(home):
     async with CartesiaStandIn() as stand_in:
         home.add_secrets(**stand_in.environment)
-        home.write("../_default/character.toml", 'tts.provider = "cartesia"')
+        home.write("../_default/character.toml", WORDS_ALONE + 'tts.provider = "cartesia"')
         yield stand_in

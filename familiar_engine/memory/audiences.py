@@ -1,7 +1,9 @@
 """What was said in one room may be used in another only if all who read there could read it."""
 
+from collections.abc import Mapping
+
 from familiar_engine.config.profile import Profile
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Audience, PlaceKind, Room
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Audience, Place, PlaceKind, Room
 from familiar_engine.store.places import Places
 
 
@@ -17,8 +19,12 @@ class Audiences:
         if self._from != (state := (self._places.changes, self._profile.links)):
             self._from, self._worked_out = state, {}
         if room not in self._worked_out:
-            self._worked_out[room] = self._work_out(room)
+            self._worked_out[room] = self._work_out(room, self._places.known)
         return self._worked_out[room]
+
+    def of_place(self, place: Place) -> Audience:
+        """For what is typed there, whether or not the place is known yet."""
+        return self._work_out(Room(place.id), {place.id: place} | self._places.known)
 
     def label(self, room: Room) -> str:
         if room == Room(CONSOLE.id, SPOKEN):
@@ -27,10 +33,10 @@ class Audiences:
         name = place.label if place else f"channel {room.place_id}"
         return f"a call in {name}" if room.thread == SPOKEN else name
 
-    def _work_out(self, room: Room) -> Audience:
+    def _work_out(self, room: Room, places: Mapping[int, Place]) -> Audience:
         here = self._counts_as(room)
-        rooms = (Room(id, thread) for id in self._places.known for thread in (TYPED, SPOKEN))
-        sources = {each for each in rooms if self._feeds(self._counts_as(each), here)}
+        rooms = (Room(id, thread) for id in places for thread in (TYPED, SPOKEN))
+        sources = {each for each in rooms if self._feeds(self._counts_as(each), here, places)}
         return Audience(room, frozenset({room, *sources}))
 
     def _counts_as(self, room: Room) -> Room:
@@ -39,12 +45,12 @@ class Audiences:
         link = self._profile.links.get(room.place_id) if can_be_linked else None
         return room if link is None else Room(link)
 
-    def _feeds(self, source: Room, target: Room) -> bool:
+    def _feeds(self, source: Room, target: Room, places: Mapping[int, Place]) -> bool:
         if source == target:
             return True
         if SPOKEN in (source.thread, target.thread):
             return False
-        said_in, used_in = (self._places.known.get(each.place_id) for each in (source, target))
+        said_in, used_in = (places.get(each.place_id) for each in (source, target))
         if not (said_in and said_in.readers and used_in and used_in.readers):
             return False
         return (

@@ -18,9 +18,15 @@ from familiar_engine.store.migrations import migrate, version_of
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+_BUSY_WAIT_MS = 5000
+_SCRUB_PAUSE_S = 0.02
+_SCRUB_TRIES = 3000
+
 
 class Connection:
     db: Database
+    # For searches, which should neither wait for writes nor hold them up.
+    reader: "Connection"
 
     def __init__(self, path: Path, familiar_id: str) -> None:
         self.path = path
@@ -30,12 +36,9 @@ class Connection:
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Connection"]:
-        with self._thread:
-            await self.run(self._open)
-            try:
-                yield self
-            finally:
-                await self.run(self.db.close)
+        self.reader = reader = Connection(self.path, self.familiar_id)
+        async with self._kept_open(self._open), reader._kept_open(reader._open_to_read):
+            yield self
 
     async def run(self, work: Callable[[], Result]) -> Result:
         try:
@@ -43,6 +46,19 @@ class Connection:
             return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
         except sqlite3.Error as error:
             raise _unusable(self.path, error) from error
+
+    @asynccontextmanager
+    async def _kept_open(self, open_it: Callable[[], None]) -> AsyncIterator[None]:
+        with self._thread:
+            await self.run(open_it)
+            try:
+                yield
+            finally:
+                await self.run(self.db.close)
+
+    def _open_to_read(self) -> None:
+        self.db = Database(self.path, execute_plugins=False)
+        self.db.execute("PRAGMA query_only = ON")
 
     def _open(self) -> None:
         self.path.touch(mode=0o600)
@@ -83,9 +99,21 @@ class Repository:
 
     async def scrub(self) -> None:
         """Erased text lingers in the write-ahead log until that is emptied."""
-        await self._connection.run(
-            lambda: self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
-        )
+        for _ in range(_SCRUB_TRIES):
+            if await self._connection.run(self._empty_log):
+                return
+            await asyncio.sleep(_SCRUB_PAUSE_S)
+        fix = "is being read by another program, so erased text lingers in its log; close that"
+        raise FileError(self._connection.path, "", fix)
+
+    def _empty_log(self) -> bool:
+        # To wait here for a reader to finish would hold up every write.
+        self._db.execute("PRAGMA busy_timeout = 0")
+        try:
+            busy, *_ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        finally:
+            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
+        return not busy
 
     def _insert(self, table: str, row: dict[str, Any], on_conflict: str = "") -> int:
         # Table.insert inspects the schema at every call, which costs more than the write.

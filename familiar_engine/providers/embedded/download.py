@@ -53,6 +53,13 @@ async def download_speech(model: SpeechModel, on_progress: Callable[[Progress], 
     raise FamiliarError(f"Part of {model.title} is missing. Delete {target} and download it again.")
 
 
+async def download_embedder(
+    name: str, target: Path, on_progress: Callable[[Progress], None]
+) -> None:
+    """With the same promises as `download`."""
+    await _fetch("fetch_embedder", on_progress, name=name, target=str(target))
+
+
 async def _fetch(worker: str, on_progress: Callable[[Progress], None], **request: str) -> None:
     environment = inherited_environment(*_HUB_VARIABLES) | {
         "HF_HUB_DISABLE_TELEMETRY": "1",

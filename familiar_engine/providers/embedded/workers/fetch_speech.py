@@ -49,7 +49,7 @@ def _recogniser(workshop: Workshop, model: SpeechModel) -> Path:
                 filter(repository.files.__contains__, _VOCABULARIES), _VOCABULARIES[0]
             )
             wanted = (READY_WEIGHTS, "config.json", "tokenizer.json", vocabulary)
-            return _take(workshop, repository, {file: file for file in wanted})
+            return workshop.take(repository, {file: file for file in wanted})
         if SOURCE_WEIGHTS not in repository.files:
             raise UnconvertibleError(f"it has neither {SOURCE_WEIGHTS} nor {READY_WEIGHTS}")
         layout = conversion.WhisperLayout(repository.read_text, repository.files)
@@ -66,7 +66,7 @@ def _voice(workshop: Workshop, model: SpeechModel) -> Path:
     repository = Repository(name)
     if file is None or file not in repository.files:
         raise FamiliarError(f"Piper has no voice named {model.name}. {_ADVICE['voice']}")
-    return _take(workshop, repository, {file: ONNX_FILE, f"{file}.json": f"{ONNX_FILE}.json"})
+    return workshop.take(repository, {file: ONNX_FILE, f"{file}.json": f"{ONNX_FILE}.json"})
 
 
 def _turn(workshop: Workshop, model: SpeechModel) -> Path:
@@ -75,18 +75,7 @@ def _turn(workshop: Workshop, model: SpeechModel) -> Path:
     newest = max(matches, key=lambda match: int(match[1]), default=None)
     if newest is None:
         raise UnconvertibleError("it has no Smart Turn v3 model for a CPU")
-    return _take(workshop, repository, {newest[0]: ONNX_FILE})
-
-
-def _take(workshop: Workshop, repository: Repository, new_names: dict[str, str]) -> Path:
-    for file in new_names:
-        if file not in repository.files:
-            raise UnconvertibleError(f"it has no {file}")
-    downloaded = workshop.download(repository, list(new_names))
-    folder = workshop.empty_folder()
-    for path, name in zip(downloaded, new_names.values(), strict=True):
-        path.rename(folder / name)
-    return folder
+    return workshop.take(repository, {newest[0]: ONNX_FILE})
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ def list_tensors(path: Path) -> Iterator[Tensor]:
         header = json.loads(file.read(header_size))
 
     for key, entry in header.items():
-        if key == "__metadata__":
+        # BERT's position_ids is a stored 0, 1, 2..., not a weight.
+        if key == "__metadata__" or key.endswith(".position_ids"):
             continue
         if entry["dtype"] not in _STORED_AS:
             raise UnconvertibleError(f"it has an unfamiliar tensor, {key} ({entry['dtype']})")

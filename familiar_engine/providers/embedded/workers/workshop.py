@@ -83,6 +83,17 @@ class Workshop:
             repository.download(file, path, lambda: downloading.reach(_size(files)))
         return list(files)
 
+    def take(self, repository: Repository, new_names: dict[str, str]) -> Path:
+        """A folder of files that need no converting."""
+        for file in new_names:
+            if file not in repository.files:
+                raise UnconvertibleError(f"it has no {file}")
+        downloaded = self.download(repository, list(new_names))
+        folder = self.empty_folder()
+        for path, name in zip(downloaded, new_names.values(), strict=True):
+            path.rename(folder / name)
+        return folder
+
     @contextmanager
     def converting(self, sources: list[Path]) -> Iterator[Callable[[int], None]]:
         """Gives a function to call with how many bytes of `sources` are done."""
@@ -108,7 +119,7 @@ class Workshop:
 
     def _deliver(self, finished: Path) -> None:
         # A power cut must not leave the name on disk without the content.
-        for path in finished.iterdir() if finished.is_dir() else [finished]:
+        for path in filter(Path.is_file, [finished, *finished.rglob("*")]):
             with path.open("r+b") as file:
                 os.fsync(file.fileno())
         # The sources go first: once the target exists, no later run would come to clear them.

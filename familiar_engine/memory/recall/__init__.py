@@ -1,0 +1,1 @@
+"""Finds what bears on a question, with no model call."""

@@ -1,0 +1,111 @@
+"""Brings the index up to date, in steps short enough to fit between replies."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from familiar_engine.domain.chat import Room
+from familiar_engine.memory.files.library import Library
+from familiar_engine.memory.recall.facets import indexed_terms
+from familiar_engine.memory.recall.latest import Latest
+from familiar_engine.memory.recall.meaning import Meaning
+from familiar_engine.memory.recall.shelf import Shelf
+from familiar_engine.providers.embedded.download import Progress
+from familiar_engine.providers.embedded.embedder import LARGEST_BATCH
+from familiar_engine.store.database import Connection
+from familiar_engine.store.search import Search
+from familiar_engine.store.search_index import SearchIndex
+
+_NOTES_IN_A_STEP = 64
+
+
+class Indexer:
+    """Each step returns how much it did, which is 0 once nothing is left."""
+
+    def __init__(self, connection: Connection, meaning: Meaning, library: Library) -> None:
+        self.search = Search(connection.reader)
+        self.shelf = Shelf(self.search)
+        self.latest = Latest(self.search)
+        self._index = SearchIndex(connection)
+        self._meaning = meaning
+        self._library = library
+        self._loading = asyncio.Lock()
+        self._sweeping = asyncio.Lock()
+
+    def refresh_shelf(self) -> None:
+        """On the reading thread."""
+        self.shelf.refresh(self._library.passages, self._meaning.wanted)
+
+    async def load_model(self, on_download: Callable[[Progress], None]) -> None:
+        async with self._loading:
+            await self._meaning.load(on_download)
+            if model := self._meaning.model:
+                await self._index.use_model(model)
+                await self.search.read(partial(self.latest.load, model))
+
+    async def index_words(self, count: int) -> int:
+        entries = await self.search.read(partial(self.search.unindexed, count))
+        if entries:
+            terms = await asyncio.to_thread(lambda: [indexed_terms(each) for each in entries])
+            await self._index.add(entries, terms)
+        return len(entries)
+
+    async def embed_turns(self) -> int:
+        async with self._loading:
+            if not (model := self._meaning.model):
+                return 0
+            entries = await self.search.read(partial(self.search.unembedded, LARGEST_BATCH))
+            if not (vectors := await self._meaning.embed([entry.text for entry in entries])):
+                return 0
+            await self._index.add_vectors(entries, vectors)
+        new = [
+            (entry.turn_id, Room(entry.place_id, entry.thread), vector)
+            for entry, vector in zip(entries, vectors, strict=True)
+        ]
+        await self.search.read(partial(self.latest.add, model, new))
+        return len(vectors)
+
+    async def embed_notes(self) -> int:
+        texts = dict(islice((await self.unembedded_notes()).items(), _NOTES_IN_A_STEP))
+        if not (vectors := await self._meaning.embed(list(texts.values()))):
+            return 0
+        async with self._sweeping:
+            # Any of them may have been erased meanwhile.
+            wanted = await self.unembedded_notes()
+            new = {key: each for key, each in zip(texts, vectors, strict=True) if key in wanted}
+            await self._index.add_note_vectors(new)
+            await self.search.read(partial(self.shelf.add_vectors, new))
+        return len(vectors)
+
+    async def unembedded_notes(self) -> dict[str, str]:
+        def read() -> dict[str, str]:
+            self.refresh_shelf()
+            return self.shelf.unembedded()
+
+        return await self.search.read(read)
+
+    async def drop_stale_vectors(self) -> None:
+        def stale() -> set[str]:
+            self.refresh_shelf()
+            return self.search.note_digests() - {note.digest for note in self.shelf.notes}
+
+        async with self._sweeping:
+            if digests := await self.search.read(stale):
+                await self._index.drop_note_vectors(digests)
+
+    async def sweep(self) -> None:
+        """Rewrites the terms without those of erased turns."""
+        if remnants := (await self.search.read(self.search.state)).remnants:
+            more = await self._index.sweep(first=True)
+            while more:
+                more = await self._index.sweep(first=False)
+            await self._index.note_swept(remnants)
+
+    async def scrub(self) -> None:
+        await self._index.scrub()
+
+    async def clear(self) -> None:
+        await self._index.clear()
+        await self.search.read(self.shelf.forget)
+        await self.search.read(self.latest.forget)

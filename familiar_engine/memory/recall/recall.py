@@ -1,0 +1,140 @@
+"""What the rest of the engine asks of recall."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+
+from familiar_engine.domain.chat import Audience, TurnState
+from familiar_engine.domain.events import (
+    Event,
+    FilesChanged,
+    MemoriesChanged,
+    TurnRecorded,
+    TurnsRevised,
+)
+from familiar_engine.domain.memory import Recollection
+from familiar_engine.domain.text import well_formed
+from familiar_engine.memory.files.library import Library
+from familiar_engine.memory.parts import MemoryParts
+from familiar_engine.memory.people import People
+from familiar_engine.memory.recall.finder import Finder
+from familiar_engine.memory.recall.indexer import Indexer
+from familiar_engine.memory.recall.latest import KEPT
+from familiar_engine.memory.recall.meaning import Meaning
+from familiar_engine.memory.recall.question import read_question
+from familiar_engine.memory.recall.words import term_for
+
+OnProgress = Callable[[str, int, int], None]
+
+_TURNS_IN_A_STEP = 50
+_TURNS_IN_A_BULK_STEP = 5000
+_RETRY_MODEL_S = 600
+# A reply is about to be prepared, and should have the machine to itself.
+_UNSETTLED = (TurnState.ARRIVED, TurnState.DUE)
+
+
+class Recall:
+    def __init__(self, parts: MemoryParts, people: People, library: Library) -> None:
+        self._parts = parts
+        self._people = people
+        self._meaning = Meaning(parts.profile)
+        self._indexer = indexer = Indexer(parts.history.connection, self._meaning, library)
+        self._search = indexer.search
+        self._finder = Finder(indexer.search, indexer.shelf, indexer.latest)
+        self._work_waits = asyncio.Event()
+        self._tried: tuple[str, float] = ("", 0)
+
+    @property
+    def trouble(self) -> str:
+        return self._meaning.trouble
+
+    async def find(
+        self, query: str, audience: Audience | None, limit: int, skip_turn_ids: Collection[int] = ()
+    ) -> list[Recollection]:
+        """Best first. With no audience it searches every room, for the operator's eyes."""
+        if limit < 1 or not query.strip():
+            return []
+        settings = self._parts.profile.settings
+        now = self._parts.clock.now().astimezone(settings.zone)
+        own_names = [self._parts.persona().name, *settings.aliases]
+        question = read_question(well_formed(query), self._people, own_names, now)
+        sense = await self._meaning.sense_of(question.text)
+
+        def search() -> list[Recollection]:
+            self._indexer.refresh_shelf()
+            return self._finder.find(question, sense, audience, limit, set(skip_turn_ids), now)
+
+        return await self._search.read(search)
+
+    async def prepare_to_read(self) -> None:
+        """In place of `run`, for a process that must change nothing."""
+        await self._meaning.load(on_download=None)
+
+    async def catch_up(self, on_progress: OnProgress = lambda *_: None) -> None:
+        """Indexes all that is new. `on_progress` gets a stage's name, how many done, of how many.
+
+        Only the newest turns are embedded here. `run` does the rest.
+        """
+        indexer, search = self._indexer, self._search
+
+        async def stage(name: str, step: Callable[[], Awaitable[int]], total: int) -> None:
+            done = 0
+            while done < total and (count := await step()):
+                done = min(done + count, total)
+                on_progress(name, done, total)
+
+        words = partial(indexer.index_words, _TURNS_IN_A_BULK_STEP)
+        await stage("Indexing words", words, await search.read(search.count_unindexed))
+        await indexer.load_model(
+            lambda at: on_progress(
+                f"{at.stage.capitalize()} the embedding model", at.done, at.total
+            )
+        )
+        await stage(
+            "Embedding memories", indexer.embed_notes, len(await indexer.unembedded_notes())
+        )
+        turns = min(await search.read(search.count_unembedded), KEPT)
+        await stage("Embedding turns", indexer.embed_turns, turns)
+
+    async def rebuild(self, on_progress: OnProgress = lambda *_: None) -> None:
+        """Makes the index afresh from the turns."""
+        await self._indexer.clear()
+        await self.catch_up(on_progress)
+
+    async def purge(self) -> None:
+        """Returns once nothing of a deleted or edited row is left in an index or a cache."""
+        await self._indexer.drop_stale_vectors()
+        await self._search.read(self._indexer.latest.forget)
+        term_for.cache_clear()
+        await self._indexer.sweep()
+        self._work_waits.set()
+
+    async def run(self) -> None:
+        """Keeps the index current until cancelled."""
+        self._parts.events.listen(self._notice)
+        try:
+            while True:
+                self._work_waits.clear()
+                if not await self._step():
+                    await self._work_waits.wait()
+        finally:
+            self._parts.events.ignore(self._notice)
+
+    async def close(self) -> None:
+        await self._meaning.close()
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, TurnsRevised | MemoriesChanged | FilesChanged) or (
+            isinstance(event, TurnRecorded) and event.turn.state not in _UNSETTLED
+        ):
+            self._work_waits.set()
+
+    async def _step(self) -> int:
+        indexer = self._indexer
+        if done := await indexer.index_words(_TURNS_IN_A_STEP):
+            return done
+        name, now_s = self._meaning.wanted, self._parts.clock.monotonic()
+        if name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S:
+            self._tried = name, now_s
+            await indexer.load_model(lambda _: None)
+        return await indexer.embed_notes() or await indexer.embed_turns()
