@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from familiar_engine.domain.chat import TYPED, Author, Mode, Place, Room, TurnState
+from familiar_engine.domain.memory import Memory, Summary
 from familiar_engine.domain.readers import Readers
 from familiar_engine.store.database import timestamp, transaction
 from familiar_engine.store.history import History
@@ -19,7 +20,7 @@ from familiar_engine.store.turns import position_of
 Result = TypeVar("Result")
 
 # For a turn that no platform gave an id. The position keeps two familiars' turns apart.
-OWN_ID = "'turn-' || turns.id || '-' || turns.position"
+OWN_ID = "'turn-' || id || '-' || position"
 _MOST_ANSWERED = 20
 
 
@@ -57,7 +58,6 @@ class Intake(Memories):
 
     def __init__(self, history: History, now: datetime) -> None:
         super().__init__(history.connection)
-        self.rooms: set[Room] = set()
         self._places = history.places
         self._now = position_of(now)
         self._stop = threading.Event()
@@ -69,7 +69,7 @@ class Intake(Memories):
         self._execute = self._db.conn.execute
 
     async def take(self, work: Callable[[], Result]) -> Result:
-        """Runs `work` on the database's thread. If it raises or is cancelled, nothing is kept."""
+        """Runs `work` on the database's thread. If it raises, nothing is kept."""
         try:
             result = await self._in_one_go(work)
         finally:
@@ -79,10 +79,14 @@ class Intake(Memories):
         await self.scrub()  # The write-ahead log has grown as large as the import.
         return result
 
-    def add_turn(self, entry: Entry, mode: Mode) -> int | Twin:
-        """The new turn's id or, with nothing added, what has the entry's id already."""
+    def check_wanted(self) -> None:
+        """Raises if `take` has been cancelled."""
         if self._stop.is_set():
             raise _StoppedError
+
+    def add_turn(self, entry: Entry, mode: Mode) -> int | Twin:
+        """The new turn's id or, with nothing added, what has the entry's id already."""
+        self.check_wanted()
         room, turn_id = Room(entry.place.id, entry.thread), self._next_id
         self._open(room.place_id)
         if not self._claim(room.place_id, entry.id, turn_id):
@@ -113,7 +117,6 @@ class Intake(Memories):
             ),
         )
         self._next_id += 1
-        self.rooms.add(room)
         if who:
             self._unanswered[room].append((turn_id, position))
         else:
@@ -125,6 +128,22 @@ class Intake(Memories):
         readers = place.readers and TypeAdapter(Readers).dump_json(place.readers).decode()
         row = asdict(place) | {"familiar_id": self._familiar_id, "readers": readers}
         self._insert("places", row, "ON CONFLICT DO NOTHING")
+
+    def add_summary(self, summary: Summary) -> bool:
+        """False if its room has one already."""
+        sql = "INSERT OR IGNORE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)"
+        last = (summary.last_turn_id, timestamp(summary.last_turn_at))
+        row = (self._familiar_id, *summary.room, summary.span.value, summary.text, *last)
+        return bool(self._execute(sql, row).rowcount)
+
+    def add_memory(self, memory: Memory) -> bool:
+        """False if it is here already, even retired."""
+        self.check_wanted()
+        sql = "SELECT 1 FROM memories WHERE familiar_id = ? AND subject = ? AND text = ?"
+        if self._execute(sql, (self._familiar_id, memory.subject, memory.text)).fetchone():
+            return False
+        self._add(memory, ())
+        return True
 
     @transaction
     def _in_one_go(self, work: Callable[[], Result]) -> Result:
@@ -143,8 +162,6 @@ class Intake(Memories):
             [self._first_id],
         )
         self._execute("DROP TABLE claimed")
-        if self._stop.is_set():
-            raise _StoppedError
         return result
 
     def _open(self, place_id: int) -> None:

@@ -21,7 +21,7 @@ MAX_TEXT_CHARACTERS = 100_000
 MAX_NAME_CHARACTERS = 200
 
 _WHOLE_NUMBER = re.compile(r"(\d{1,19})|(\d{1,15})\.0+", re.ASCII)
-_MODES = {mode.value: mode for mode in Mode}
+MODES = {mode.value: mode for mode in Mode}
 _KINDS = {kind.value: kind for kind in Kind if kind is not Kind.CONSOLE}
 _PLACE_KEYS = (
     "channel",
@@ -64,7 +64,7 @@ class LineReader:
             self._clean(text),
             at,
             SPOKEN if _flag(line, "spoken") else TYPED,
-            _MODES.get(str(line.get("mode"))),
+            MODES.get(str(line.get("mode"))),
             int(position) if _WHOLE_NUMBER.fullmatch(position) and position.isdigit() else None,
             self._ids(line, "more_ids") or (),
             self._ids(line, "answers"),

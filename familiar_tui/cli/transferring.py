@@ -1,18 +1,102 @@
 """Runs an import or an export, and says how it goes."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
+from rich.console import Console
+from rich.progress import Progress
+
+from familiar_engine.config.lock import InUseError
+from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import open_familiar
+from familiar_engine.transfer.folder.whole import home_for, import_folder
+from familiar_engine.transfer.kinds import Kind, kind_in, kind_named
+from familiar_engine.transfer.log_export import export_log, new_file
 from familiar_engine.transfer.log_import import import_log
+from familiar_engine.transfer.report import OnProgress, Report
 from familiar_tui.cli.common import Selection, notice, result
 from familiar_tui.wording import counted
 
+_IMPORTERS = {Kind.CHAT_LOG: import_log, Kind.FOLDER: import_folder}
+
 
 async def bring_in(selection: Selection, path: Path) -> bool:
-    async with open_familiar(selection.data, selection.open(), "`familiar import`") as engine:
-        report = await import_log(engine.mind, path, lambda *_: None)
-        result(f"Imported {counted(report.added['turn'], 'turn')}.")
-        for line in report.changed:
-            notice(line)
-        await engine.mind.recall.catch_up()
+    kind, data = kind_in(path), selection.data
+    async with AsyncExitStack() as opened:
+        undo = opened.enter_context(ExitStack())
+        if kind is Kind.FOLDER:
+            folder = undo.enter_context(home_for(data, path, selection.named))
+        else:
+            folder = selection.open()
+        try:
+            engine = await opened.enter_async_context(
+                open_familiar(data, folder, "`familiar import`")
+            )
+        except InUseError as error:
+            raise FamiliarError(f"{error} Stop it, then import.") from None
+        with _progress() as on_progress:
+            report = await _IMPORTERS[kind](engine.mind, path, on_progress)
+        undo.close()  # From here on, a new familiar is whole and stays.
+        result(describe(report, folder.id))
+        await engine.files.reload([folder.channels])
+        with _progress() as on_progress:
+            await engine.mind.recall.catch_up(on_progress)
+        if engine.mind.recall.trouble:
+            notice(engine.mind.recall.trouble)
     return True
+
+
+async def write_out(
+    selection: Selection, path: Path | None, channel_id: int | None, *, overwrite: bool
+) -> bool:
+    if path:
+        kind_named(path)
+    async with open_familiar(selection.data, selection.open(), holder=None) as engine:
+        with (
+            new_file(path, overwrite=overwrite) if path else nullcontext(sys.stdout.buffer) as out,
+            _progress() if path else nullcontext(lambda *_: None) as on_progress,
+        ):
+            count = await export_log(engine.mind.parts, out, channel_id, on_progress)
+    if path:
+        result(f"Exported {counted(count, 'turn')} to {path}.")
+    return True
+
+
+def describe(report: Report, familiar_id: str) -> str:
+    added = [_counted(count, noun) for noun, count in report.added.items() if count]
+    lines = [f"Imported {', '.join(added) or 'nothing new'} into {familiar_id}."]
+    lines += [
+        f"Passed over {counted(count, 'turn')} {why}." for why, count in report.passed_over.items()
+    ]
+    sections = {"Changed": report.changed, "Left out": report.left_out, "Note": report.advice}
+    for heading, items in sections.items():
+        if items:
+            lines += ["", f"{heading}:", *(f"- {item}" for item in items)]
+    return "\n".join(lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun[:-1]}ies" if count != 1 and noun[-1] == "y" else counted(count, noun)
+
+
+@contextmanager
+def _progress() -> Iterator[OnProgress]:
+    """A bar at a terminal. Elsewhere, a line for each tenth of a stage."""
+    tenths: dict[str, int] = {}
+
+    def in_lines(stage: str, done: int, total: int) -> None:
+        tenth = 10 * done // max(total, 1)
+        if tenths.get(stage) != tenth:
+            tenths[stage] = tenth
+            notice(f"{stage}: {done / max(total, 1):.0%}")
+
+    if not sys.stderr.isatty():
+        yield in_lines
+        return
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", visible=False)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total, visible=True
+        )

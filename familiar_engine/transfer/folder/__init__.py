@@ -1,0 +1,1 @@
+"""Importing the folder of a familiar that another program ran."""

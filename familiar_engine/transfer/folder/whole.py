@@ -1,0 +1,96 @@
+"""Brings in a whole folder: settings, persona, history and what was learned."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from familiar_engine.config.folders import DataFolder, FamiliarFolder, id_for
+from familiar_engine.domain.chat import CONSOLE, Room
+from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.events import MemoriesChanged
+from familiar_engine.domain.memory import Hand, Memory
+from familiar_engine.memory.mind import Mind
+from familiar_engine.transfer.arrivals import Arrivals
+from familiar_engine.transfer.folder.database import open_old_history
+from familiar_engine.transfer.folder.history import HistoryCarrier
+from familiar_engine.transfer.folder.notes import carry_notes
+from familiar_engine.transfer.folder.settings import SettingsCarrier
+from familiar_engine.transfer.folder.source import Source
+from familiar_engine.transfer.folder.target import Target
+from familiar_engine.transfer.report import OnProgress, Report
+
+_HOW_TO_WIDEN = (
+    "To let one be used anywhere, open its file in memory/ and move its words out from under "
+    'the "Learned in" heading, leaving the marker behind.'
+)
+
+
+@contextmanager
+def home_for(data: DataFolder, path: Path, named: str | None) -> Iterator[FamiliarFolder]:
+    """The familiar named, or else the folder's namesake. One made for it goes if this fails."""
+    path = path.resolve()
+    if data.familiars.is_relative_to(path):
+        raise FileError(path, "", "holds the data folder; name one familiar's folder")
+    spellings = [named.strip()] if named else [path.name, id_for(path.name)]
+    alike = {spelling.casefold() for spelling in spellings}
+    if existing := [each for each in data.installed() if each.id.casefold() in alike]:
+        folder = data.open(existing[0].id)
+        if path.is_relative_to(folder.path.resolve()):
+            fix = "cannot be imported into itself; move it elsewhere, or name another --familiar"
+            raise FileError(path, "", fix)
+        yield folder
+        return
+    is_usable = path.name.replace("_", "-").casefold() == id_for(path.name)
+    folder = data.create(spellings[0] if is_usable else spellings[-1])
+    try:
+        yield folder
+    except BaseException:
+        shutil.rmtree(folder.path, ignore_errors=True)
+        raise
+
+
+async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Report:
+    """All of it or none. Settings and the persona are in force once the files are read again."""
+    parts, arrivals = mind.parts, Arrivals(mind.parts)
+    report = arrivals.report
+
+    def carry() -> None:
+        source = Source(path, parts.secrets.redact, report)
+        target = Target(parts.profile.folder, report)
+        settings = SettingsCarrier(source, target, report)
+        settings.character()
+        names, subscriptions = settings.sidecars(), settings.subscriptions()
+        learned = carry_notes(source, target, report)
+        with open_old_history(source, report) as old:
+            history = HistoryCarrier(source, old, arrivals, subscriptions, names)
+            history.carry_turns(on_progress)
+            history.carry_summaries()
+        arrivals.finish()
+        # The files do not say where anything was learned, so it may have been in any room.
+        rooms, now = frozenset(history.rooms or {Room(CONSOLE.id)}), parts.clock.now()
+        for subject, text in learned:
+            memory = Memory(
+                subject=subject,
+                text=text,
+                rooms=rooms,
+                written_by=Hand.IMPORT,
+                valid_from=min(now, max(history.rooms.values(), default=now)),
+                recorded_at=now,
+            )
+            report.added["memory"] += arrivals.intake.add_memory(memory)
+        if report.added["memory"]:
+            report.changed.append(
+                "What people/, topics/ and sessions/ held may have been learned in any channel or "
+                "DM, so it is used only where everyone could read them all. " + _HOW_TO_WIDEN
+            )
+        report.left_out += [f"{name}: nothing here reads it" for name in source.names()]
+        arrivals.intake.check_wanted()
+        target.write()
+
+    await arrivals.intake.take(carry)
+    await arrivals.announce(mind)
+    await mind.library.load(read_only=False)
+    await mind.library.write()
+    parts.events.publish(MemoriesChanged())
+    return report
