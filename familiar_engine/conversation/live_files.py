@@ -58,7 +58,7 @@ class LiveFiles:
         ]
         stop = asyncio.Event()
         watchers = asyncio.gather(
-            self._follow(profiles, _is_setting, stop, recursive=True),
+            self._follow(profiles, self._matters, stop, recursive=True),
             self._follow([self.secrets.path.parent], _is_env, stop, recursive=False),
         )
         try:
@@ -87,6 +87,12 @@ class LiveFiles:
             recursive=recursive,
         ):
             await self.reload({Path(path) for _, path in changes})
+
+    def _matters(self, path: Path) -> bool:
+        """Of memory/, only the persona is read here."""
+        memory = self.folder.memory
+        is_learned = path != memory and path.is_relative_to(memory)
+        return _is_setting(path) and (not is_learned or path.is_relative_to(self.folder.self_notes))
 
     def _read_again(self, changed: Collection[Path]) -> None:
         self.profile.reload(changed)

@@ -1,0 +1,1 @@
+"""The Markdown under memory/, which the familiar and the operator both write."""

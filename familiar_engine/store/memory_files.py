@@ -1,0 +1,83 @@
+"""What the files under memory/ have been shown, and what the operator changed in them."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from familiar_engine.domain.memory import Memory
+from familiar_engine.store.database import timestamp, transaction
+from familiar_engine.store.memories import MEMORIES, Memories, memory_from
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    through: int = 0
+    title: str = ""
+    notes: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """With no `old_id` it adds a memory, and with no `new` it retires one."""
+
+    old_id: int | None
+    new: Memory | None
+
+
+class MemoryFiles(Memories):
+    @transaction
+    def ledger(self) -> tuple[str, dict[str, Shown]]:
+        """This history's key, and each subject's file."""
+        (key,) = self._db.execute("SELECT key FROM memory_files_key").fetchone()
+        rows = self._db.execute("SELECT subject, shown_through, title, notes FROM memory_files")
+        return key, {row[0]: Shown(row[1], row[2], frozenset(row[3].split())) for row in rows}
+
+    @transaction
+    def record(self, files: Mapping[str, Shown | None]) -> None:
+        for subject, shown in files.items():
+            self._db.execute("DELETE FROM memory_files WHERE subject = ?", [subject])
+            if shown:
+                row = [subject, shown.through, shown.title, " ".join(shown.notes)]
+                self._db.execute("INSERT INTO memory_files VALUES (?, ?, ?, ?)", row)
+
+    @transaction
+    def refreshed(self, known: Mapping[int, Memory]) -> tuple[dict[int, Memory], int]:
+        """Every memory, oldest first, reusing those that are unchanged; and the last id given."""
+        states = self._db.execute(
+            "SELECT id, retired_at IS NULL, replaced_by FROM memories WHERE familiar_id = ?"
+            " ORDER BY id",
+            [self._familiar_id],
+        ).fetchall()
+        stale = [
+            id
+            for id, *state in states
+            if id not in known or state != [not known[id].retired_at, known[id].replaced_by]
+        ]
+        fresh = self._by_id(stale)
+        (last_id,) = self._db.execute(
+            "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'memories'"
+        ).fetchone()
+        return {id: fresh.get(id) or known[id] for id, *_ in states}, last_id
+
+    @transaction
+    def revise(self, revisions: Sequence[Revision], at: datetime) -> list[Memory] | None:
+        """The memories added. None, with nothing done, if one was retired or erased meanwhile."""
+        old_ids = {each.old_id for each in revisions if each.old_id}
+        if sum(not each.retired_at for each in self._by_id(old_ids).values()) < len(old_ids):
+            return None
+        added = []
+        for each in revisions:
+            if each.new:
+                added.append(self._add(each.new, [each.old_id] if each.old_id else []))
+            else:
+                self._db.execute(
+                    "UPDATE memories SET retired_at = ? WHERE id = ?", [timestamp(at), each.old_id]
+                )
+        return added
+
+    def _by_id(self, ids: Collection[int]) -> dict[int, Memory]:
+        rows = self._db.query(
+            f"{MEMORIES} WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(list(ids))]
+        )
+        return {row["id"]: memory_from(row) for row in rows}
