@@ -33,8 +33,8 @@ from familiar_engine.platforms.discord.connection import DiscordConnection
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.providers.models import Models
 from familiar_engine.store.history import History, open_history
-from familiar_engine.voice.call import CallParts
 from familiar_engine.voice.calls import Calls
+from familiar_engine.voice.parts import CallParts
 from familiar_engine.voice.timing import Meters
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Engine:
         self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
         self.console = console.Console(self.inbox, history.places, clock)
-        call_parts = CallParts(files, self.inbox, recorder, Meters(), events, clock)
+        call_parts = CallParts(files, self.inbox, recorder, self.models, Meters(), events, clock)
         self.calls = Calls(call_parts, self._replier.warm_up)
         self.discord = DiscordConnection(
             files, self.channels, self.last_context, self.calls, self.mind, events, clock

@@ -237,7 +237,7 @@ class VoiceSettings(Table):
         min_length=1, description="A Whisper model: a Hugging Face repository, or a folder."
     )
     pause_ms: Annotated[int, Field(ge=60, le=2000), Number] = Field(
-        description="After this much silence it judges whether the speaker has finished."
+        description="After this much silence a turn ends, if it sounded finished."
     )
     patience_ms: Annotated[int, Field(ge=200, le=10_000), Number] = Field(
         description="After this much silence a turn ends, even if it sounded unfinished."

@@ -45,7 +45,9 @@ class Remembered:
         shown = {turn.id for turn in self._window.turns}
         query = query or self._query()
         found = await self._mind.recall.find(query, self._audience, _MOST_RECALLED, shown)
-        return [self._item(each) for each in found]
+        # A reply that was begun early could otherwise recall the very message that it answers.
+        asked = {turn.text for turn in self._window.due}
+        return [self._item(each) for each in found if each.text not in asked]
 
     async def summaries(self) -> tuple[list[Item], list[Item]]:
         """Of this room, and of others."""

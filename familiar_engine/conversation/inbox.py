@@ -7,11 +7,12 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
 
+from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.chat import SPOKEN, TYPED, Message, Room, Turn, TurnState
+from familiar_engine.domain.chat import MAX_ID, SPOKEN, TYPED, Message, Room, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Outlet
 from familiar_engine.domain.tasks import Tasks
@@ -20,6 +21,7 @@ from familiar_engine.domain.text import well_formed
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARACTERS = 20_000
+_STORING_S = 0.1
 
 
 class Inbox:
@@ -44,11 +46,36 @@ class Inbox:
             raise FamiliarError(
                 f"A message may have {MAX_MESSAGE_CHARACTERS:,} characters at most."
             )
-        message = replace(message, text=self._files.secrets.redact(well_formed(message.text)))
+        message = self._cleaned(message)
         if turn := await self._recorder.message(message):
             verdict = await self._gate.judge(message)
             log.info("%s: turn %d %s, %s", message.place, turn.id, verdict.state, verdict.reason)
             await self._settle([turn], verdict.state, verdict.reason)
+
+    async def foresee(self, message: Message) -> Draft | None:
+        """Begins the reply that the message would get if it arrived now. Nothing is stored."""
+        message, room = self._cleaned(message), Room(message.place.id, message.thread)
+        verdict = await self._gate.judge(message)
+        if verdict.state is not TurnState.DUE or self._pauses:
+            return None
+        if task := self._answering.get(room):
+            # A reply that was just interrupted is still being stored.
+            await asyncio.wait([task], timeout=_STORING_S)
+        count = self._files.profile.settings.providers.history.window_size
+        latest = await self._turns.latest_in(room, count)
+        if task and not task.done():
+            return None
+        unstored = Turn(
+            MAX_ID,
+            room.place_id,
+            message.author,
+            message.text,
+            message.sent_at,
+            TurnState.DUE,
+            thread=room.thread,
+            position=MAX_ID,
+        )
+        return self._replier.begin_early([unstored], latest)
 
     async def answer_now(self, place_id: int, state: TurnState, reason: str) -> int:
         """Makes due the messages there that failed, or were held. Returns how many."""
@@ -72,6 +99,7 @@ class Inbox:
         Whatever is still due afterwards is answered afresh.
         """
         self._pauses.append(place_ids)
+        self._replier.distrust_early()
         try:
             if stopped := [t for room, t in self._answering.items() if room.place_id in place_ids]:
                 for task in stopped:
@@ -97,6 +125,9 @@ class Inbox:
 
     async def close(self) -> None:
         await self._tasks.cancel()
+
+    def _cleaned(self, message: Message) -> Message:
+        return replace(message, text=self._files.secrets.redact(well_formed(message.text)))
 
     async def _settle(self, turns: Sequence[Turn], state: TurnState, reason: str) -> None:
         await self._recorder.mark(turns, state, reason)

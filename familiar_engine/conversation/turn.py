@@ -4,21 +4,22 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
 from familiar_engine.context.window import Window
 from familiar_engine.conversation.delivery import tidy_reply
+from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
-from familiar_engine.domain.calls import PromptMessage, Slot
+from familiar_engine.domain.calls import PromptMessage
 from familiar_engine.domain.chat import Place, Room, Turn, TurnState
 from familiar_engine.domain.errors import DeliveryError, FamiliarError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Clock, Outlet, Reply
-from familiar_engine.providers.models import Models, Request
+from familiar_engine.providers.models import Models
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +36,24 @@ class Replier:
     events: Events
     clock: Clock
     prompter: Prompter
+    _early: dict[Room, Draft] = field(default_factory=dict)
+
+    def begin_early(self, due: list[Turn], latest: list[Turn]) -> Draft:
+        """The next reply there carries on from it, if nothing has changed. The caller closes it."""
+        draft = self._early[due[0].room] = self._draft(self.prompter.window(due, latest))
+        return draft
+
+    def distrust_early(self) -> None:
+        self._early.clear()
 
     async def reply(
         self, place: Place, outlet: Outlet, due: list[Turn], latest: list[Turn]
     ) -> None:
         """Answers as much of `due` as fits one prompt, or else marks it failed with the cause."""
         window = self.prompter.window(due, latest)
-        reply = Reply(place, window.answers, partial(self._prepare, place, window))
+        early = self._early.pop(window.room, None)
+        draft = early if early and early.serves(window) else self._draft(window)
+        reply = Reply(place, window.answers, partial(self._commit, draft), draft)
         failure = None
         self.events.publish(DraftChanged(place.id, status="thinking"))
         try:
@@ -56,6 +68,7 @@ class Replier:
                 if reply.delivered:
                     await self._store(reply, str(failure or reply.shortfall))
             finally:
+                await draft.close()
                 self.events.publish(DraftChanged(place.id))
         if failure and not reply.delivered:
             await self._give_up(place, outlet, window.due, failure)
@@ -65,33 +78,27 @@ class Replier:
         opening = self.prompter.opening(Room(place_id, thread))
         await self.models.warm_up([opening, PromptMessage("user", "Hello.")])
 
-    async def _prepare(self, place: Place, window: Window, on_text: Callable[[str], None]) -> str:
-        passes = self.prompter.side_passes(window)
-        prompt = await self.prompter.prompt(window, passes)
-        tidy = partial(tidy_reply, name=self.files.persona.name)
+    def _draft(self, window: Window) -> Draft:
+        return Draft(window, self.prompter, self.models, self._tidy)
 
-        def show(text: str) -> None:
-            on_text(text)
-            self.events.publish(DraftChanged(place.id, tidy(text), "thinking"))
+    def _tidy(self, text: str) -> str:
+        return self.files.secrets.redact(tidy_reply(text, self.files.persona.name))
 
-        request = Request(
-            Slot.MAIN_PROSE,
-            prompt.messages,
-            place.id,
-            urgent=prompt.is_spoken,
-            tidy=lambda text: self.files.secrets.redact(tidy(text)),
-            on_text=show,
-            on_delay=lambda why: self.events.publish(DraftChanged(place.id, status=why)),
-        )
+    async def _commit(self, draft: Draft, on_text: Callable[[str], None]) -> str:
+        place_id, publish = draft.window.room.place_id, self.events.publish
+        draft.on_delay = lambda why: publish(DraftChanged(place_id, status=why))
+        draft.follow(on_text)
+        draft.follow(lambda text: publish(DraftChanged(place_id, self._tidy(text), "thinking")))
+        prompt = await draft.prompt
         # Written while the model works, and so on disk by the time the reply is seen.
         recording = asyncio.create_task(self.last_context.record(prompt))
         try:
-            text = (await self.models.answer(request)).text
+            text = (await draft.answer).text
         finally:
             await recording
-        text = await passes.recast(text)
-        if len(passes.account) > len(prompt.passes):
-            await self.last_context.record(replace(prompt, passes=tuple(passes.account)))
+        text = await draft.passes.recast(text)
+        if len(draft.passes.account) > len(prompt.passes):
+            await self.last_context.record(replace(prompt, passes=tuple(draft.passes.account)))
         return text
 
     async def _store(self, reply: Reply, shortfall: str) -> None:

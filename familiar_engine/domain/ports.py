@@ -23,6 +23,8 @@ class Reply:
     place: Place
     answers: Sequence[Turn]
     write: Callable[[Callable[[str], None]], Awaitable[str]]
+    # What `write` carries on from. An outlet that began it early knows it again by this.
+    draft: object = None
     delivered: str = ""
     platform_ids: list[str] = field(default_factory=list)
     # Why the rest did not arrive; empty once all of it has.

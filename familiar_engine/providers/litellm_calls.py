@@ -4,13 +4,14 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import httpx
 import litellm
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 from litellm.llms.custom_httpx.async_client_cleanup import close_litellm_async_clients
-from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler, get_async_httpx_client
 
 from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, ModelName
 from familiar_engine.config.settings import SlotSettings
@@ -49,7 +50,7 @@ async def stream(
         timeout=_NO_LIMIT_S,
         max_retries=0,
         drop_params=True,
-        client=client,
+        client=client or _shared_client(target),
         **_particulars(target.model, slot.thinking),
     )
     try:
@@ -60,6 +61,13 @@ async def stream(
                 yield _usage(usage, target.model)
     finally:
         await response.aclose()  # Otherwise the provider goes on generating, and billing.
+
+
+async def connect(target: Target) -> None:
+    """Leaves a socket open for the next call. The request carries no key and no text."""
+    if (client := _shared_client(target)) and target.api_base:
+        with suppress(httpx.HTTPError, OSError):
+            await client.client.options(f"{target.api_base}/chat/completions", timeout=5)
 
 
 async def close() -> None:
@@ -94,6 +102,13 @@ def warm_up() -> None:
         await close()
 
     asyncio.run(call())
+
+
+def _shared_client(target: Target) -> AsyncHTTPHandler | None:
+    """Other providers' calls go through clients of their own, which litellm keeps to itself."""
+    if target.model.provider not in (OPENROUTER, ENDPOINT):
+        return None
+    return get_async_httpx_client(litellm.LlmProviders.OPENROUTER)
 
 
 def _litellm_name(model: ModelName) -> str:

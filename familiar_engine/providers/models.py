@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import SlotSettings
-from familiar_engine.domain.calls import Call, PromptMessage, Slot, Usage
+from familiar_engine.domain.calls import Call, PromptMessage, Slot, Usage, estimate_tokens
 from familiar_engine.domain.ports import Clock, Meter
+from familiar_engine.domain.tasks import Tasks
 from familiar_engine.domain.text import well_formed
 from familiar_engine.providers.embedded_servers import EmbeddedServers
 from familiar_engine.providers.failures import ModelError, explain
@@ -20,6 +21,8 @@ from familiar_engine.providers.targets import Target, targets_of
 log = logging.getLogger(__name__)
 
 LONGEST_WAIT_S = 30
+_CANCELLED = "cancelled"
+_STAYS_WARM_S = 8
 # On a small machine the embedded model reads a long prompt for minutes before its first word.
 _EMBEDDED_PATIENCE = 5
 # A server that ignores max_tokens is cut off at this many characters for each token allowed.
@@ -56,6 +59,9 @@ class Models:
         self._limit = RequestLimit(lambda: profile.settings.llm.max_requests)
         self._embedded = EmbeddedServers()
         self._must_think: set[str] = set()
+        self._warming = Tasks()
+        self._warm_until_s = 0.0
+        self._usd_per_token: dict[str, float] = {}
 
     def targets(self, slot: Slot) -> list[Target]:
         return targets_of(slot, self._profile, self._secrets)
@@ -91,7 +97,17 @@ class Models:
                     async for _ in pieces:
                         pass
 
+    def keep_warm(self) -> None:
+        """Opens a socket to the main model ahead of need. A cancelled or idle one is gone."""
+        target, now = self.targets(Slot.MAIN_PROSE)[0], self._clock.monotonic()
+        if is_loaded() and not target.is_embedded and now >= self._warm_until_s:
+            from familiar_engine.providers import litellm_calls
+
+            self._warm_until_s = now + _STAYS_WARM_S
+            self._warming.start(litellm_calls.connect(target), "Connecting to the model")
+
     async def close(self) -> None:
+        await self._warming.cancel()
         await self._embedded.keep_only(set())
         if is_loaded():
             from familiar_engine.providers import litellm_calls
@@ -132,7 +148,7 @@ class Models:
         async with self._limit.turn(urgent=request.urgent):
             request.on_text("")
             started_at, started = self._clock.now(), self._clock.monotonic()
-            text, usage, first_token_ms, failure = "", Usage(), None, "cancelled"
+            text, usage, first_token_ms, failure = "", Usage(), None, _CANCELLED
             try:
                 async with aclosing(self._stream(target, settings, request.messages)) as pieces:
                     async for piece in pieces:
@@ -152,6 +168,12 @@ class Models:
                 failure = str(error)
                 raise
             finally:
+                if failure == _CANCELLED:
+                    self._warm_until_s = 0
+                    usage = self._estimate(target, request, text)
+                elif usage.cost_usd is not None:
+                    tokens = (usage.prompt_tokens or 0) + (usage.completion_tokens or 0)
+                    self._usd_per_token[target.model.spelling] = usage.cost_usd / max(tokens, 1)
                 call = Call(
                     slot=request.slot,
                     model=target.model.spelling,
@@ -187,6 +209,12 @@ class Models:
                 if piece is None:
                     return
                 yield piece
+
+    def _estimate(self, target: Target, request: Request, text: str) -> Usage:
+        """A cancelled call is billed but never reports. It is priced as the last whole one was."""
+        read = sum(estimate_tokens(message.content) for message in request.messages)
+        written, price = estimate_tokens(text), self._usd_per_token.get(target.model.spelling)
+        return Usage(read, None, written, None if price is None else price * (read + written))
 
     def _ms_since(self, start: float) -> float:
         return (self._clock.monotonic() - start) * 1000

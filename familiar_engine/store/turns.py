@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from familiar_engine.domain.chat import SPOKEN, TYPED, Author, Message, Mode, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, TYPED, Author, Message, Mode, Room, Turn, TurnState
 from familiar_engine.store.database import Repository, timestamp, transaction
 
 TURNS = """
@@ -66,6 +66,10 @@ class Turns(Repository):
         """Typed and spoken alike, oldest first."""
         turns = self._latest(place_id, TYPED, count) + self._latest(place_id, SPOKEN, count)
         return sorted(turns, key=lambda turn: turn.order)[-count:]
+
+    @transaction
+    def latest_in(self, room: Room, count: int) -> list[Turn]:
+        return self._latest(*room, count)
 
     @transaction
     def to_answer(self, place_id: int, thread: str, count: int) -> tuple[list[Turn], list[Turn]]:

@@ -1,46 +1,30 @@
-"""One call: who has the floor, which remarks are for the familiar, and when it gives way."""
+"""One call: who has the floor, when a turn is over, and when the familiar gives way."""
 
 import asyncio
 import logging
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
-from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.conversation.record import Recorder
 from familiar_engine.domain.chat import SPOKEN, Address, Author, Message, Place
-from familiar_engine.domain.errors import DeliveryError, FamiliarError
-from familiar_engine.domain.events import Events, VoiceChanged
-from familiar_engine.domain.ports import Clock, Reply
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.events import VoiceChanged
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
-from familiar_engine.voice.judging import may_carry_on, words_in
+from familiar_engine.voice.exchange import Exchange
+from familiar_engine.voice.judging import doubt_of_end, may_carry_on, words_in
 from familiar_engine.voice.listener import Listener, Utterance
-from familiar_engine.voice.speech import Speech, Writer
-from familiar_engine.voice.timing import STAGES, Meters, Waterfall
+from familiar_engine.voice.parts import CallParts
+from familiar_engine.voice.speaker import Speaker
+from familiar_engine.voice.speech import Speech
 
 log = logging.getLogger(__name__)
 
-CALL_ENDED = "the call ended"
-
-
-@dataclass(frozen=True, slots=True)
-class CallParts:
-    """What outlasts any one call."""
-
-    files: LiveFiles
-    inbox: Inbox
-    recorder: Recorder
-    meters: Meters
-    events: Events
-    clock: Clock
+_BRIEFEST_PAUSE_S = 0.2
 
 
 class VoiceCall:
-    """A line's Ear and its Mouth. People are keyed by their slugs."""
+    """A line's Ear. People are keyed by their slugs."""
 
     def __init__(
         self, place: Place, hearing: Hearing, speaking: Speaking, parts: CallParts
@@ -50,29 +34,22 @@ class VoiceCall:
         self.speaking = speaking
         self.people: Sequence[Author] = ()
         self.listeners: dict[str, Listener] = {}
-        self.speech: Speech | None = None
+        self._exchange = Exchange()
+        self.speaker = Speaker(speaking, self._exchange, self._talking, parts)
         self._parts = parts
-        self._profile = parts.files.profile
-        self._clock = parts.clock
         self._tasks = Tasks()
         self._following: dict[str, asyncio.Task[None]] = {}
-        self._one_voice = asyncio.Lock()
-        self._has_ended = False
         self._weighing = 0
-        self._answering: set[str] = set()
-        self._partners: set[str] = set()
-        self._exchange_ends_s = -math.inf
-        self._latest: dict[str, Utterance] = {}
+
+    @property
+    def speech(self) -> Speech | None:
+        return self.speaker.speech
 
     @property
     def is_quiet(self) -> bool:
         """Whether nobody is talking, and nothing that was said still waits for its answer."""
-        talking = any(listener.is_talking for listener in self.listeners.values())
-        return not (talking or self._weighing or self.speech) and self._parts.inbox.is_idle
-
-    def read(self) -> bytes | None:
-        speech = self.speech
-        return speech.playback.read() if speech else None
+        is_busy = self._talking() or self._weighing or self.speech
+        return not is_busy and self._parts.inbox.is_idle
 
     def set_people(self, people: Sequence[Author]) -> None:
         self.people = people
@@ -84,8 +61,8 @@ class VoiceCall:
                 self.speech.release(slug)
         for slug, person in heard.items():
             if slug not in self.listeners:
-                onset = partial(self._fall_silent_for, slug)
-                listener = Listener(person, self.hearing, self._profile, self._clock, onset)
+                onset = partial(self._note_onset, slug)
+                listener = Listener(person, self.hearing, self._parts.clock, onset)
                 self.listeners[slug] = listener
                 self._following[slug] = self._tasks.start(self._follow(listener), "Listening")
             self.listeners[slug].author = person
@@ -98,142 +75,96 @@ class VoiceCall:
         if listener := self.listeners.get(person.slug):
             listener.hear(audio)
 
-    async def deliver(self, reply: Reply) -> None:
-        askers = [turn.author.slug for turn in reply.answers if turn.author]
-        utterance = self._latest.pop(askers[-1], None)
-        speech = self._new_speech(utterance)
-        try:
-            await self._speak(speech, reply.write, set(askers))
-            reply.shortfall = speech.dropped_because
-        finally:
-            reply.delivered = speech.playback.heard
-        if reply.delivered:
-            self._partners = set(askers)
-            self._exchange_ends_s = (
-                self._clock.monotonic() + self._profile.settings.voice.follow_up_s
-            )
-        elif speech.dropped_because in ("", CALL_ENDED):
-            raise DeliveryError(speech.dropped_because or "the reply had nothing to say aloud")
-
-    async def say(self, write: Writer) -> None:
-        """Something that answers nobody, and is not stored."""
-        await self._speak(self._new_speech(None), write, set())
-
     async def close(self) -> None:
-        self._has_ended = True
         await self._tasks.cancel()
-        if speech := self.speech:
-            speech.drop(CALL_ENDED)
-            await speech.ended.wait()
+        await self.speaker.close()
 
-    def _new_speech(self, answering: Utterance | None) -> Speech:
-        def note_timing() -> None:
-            if answering:
-                heard = answering.confirmed_s - answering.transcribing_s
-                later = [speech.moments_s[stage] for stage in STAGES[2:]]
-                moments_s = [answering.ended_s, heard, answering.confirmed_s, *later]
-                self._parts.meters.turns.append(Waterfall.between(moments_s))
-            self._parts.events.publish(VoiceChanged())
+    def _talking(self) -> list[str]:
+        return [slug for slug, listener in self.listeners.items() if listener.is_talking]
 
-        speech = Speech(self._parts.files.persona.name, self.speaking, self._clock, note_timing)
-        return speech
-
-    async def _speak(self, speech: Speech, write: Writer, answering: set[str]) -> None:
-        async with self._one_voice:
-            if self._has_ended:
-                speech.drop(CALL_ENDED)
-                return
-            self.speech, self._answering = speech, answering
-            for slug, listener in self.listeners.items():
-                if listener.is_talking:
-                    speech.hold(slug)
-            butting_in = self._tasks.start(self._stop_waiting_for_a_gap(speech), "Waiting")
-            try:
-                await speech.run(write)
-            finally:
-                butting_in.cancel()
-                self.speech = None
-                speech.ended.set()
-
-    async def _stop_waiting_for_a_gap(self, speech: Speech) -> None:
-        """In a lively call there may never be one. Those whom it answers are still heard out."""
-        while not speech.playback.has_started:
-            await self._clock.sleep(self._profile.settings.voice.patience_ms / 1000)
-            for slug in () if speech.playback.has_started else speech.holding - self._answering:
-                speech.release(slug)
-
-    def _fall_silent_for(self, slug: str) -> None:
+    def _note_onset(self, slug: str) -> None:
         if self.speech:
             self.speech.hold(slug)
+        self._parts.models.keep_warm()
 
     async def _follow(self, listener: Listener) -> None:
         try:
             while True:
-                utterance = await listener.next_utterance()
-                self._weighing += 1
                 try:
-                    await self._weigh(utterance)
+                    await self._take_turn(listener)
                 except FamiliarError as error:
                     log.warning("Something said in %s was not stored: %s", self.place, error)
-                finally:
-                    self._weighing -= 1
-                    if self.speech and not listener.is_talking:
-                        self.speech.release(listener.author.slug)
+                if self.speech and not listener.is_talking:
+                    self.speech.release(listener.author.slug)
         finally:
+            await self.speaker.discard_early(listener.author)
             await listener.close()
 
-    async def _weigh(self, utterance: Utterance) -> None:
-        slug, speech = utterance.author.slug, self.speech
-        if speech and slug in speech.holding and speech.playback.has_started:
-            await self._weigh_interruption(speech, utterance)
-        elif words_in(utterance.text):
-            await self._pass_on(utterance, self._address_of(utterance))
-            speech = self.speech
-            # They went on before it began, so it answers all that they said together.
-            if (
-                speech
-                and slug in speech.holding & self._answering
-                and not speech.playback.has_started
-            ):
-                speech.drop("they went on")
+    async def _take_turn(self, listener: Listener) -> None:
+        interrupted = False
+        while True:
+            utterance = await listener.next_pause()
+            interrupted = await self._give_way_to(utterance) or interrupted
+            message = self._message(utterance, interrupted)
+            pause_s = await self._pause_that_ends(utterance, message)
+            if utterance.ran_on or not await listener.goes_on_before(utterance.ended_s + pause_s):
+                break
+            await self.speaker.discard_early(utterance.author)
+        listener.end_turn()
+        self._weighing += 1
+        try:
+            await self._pass_on(utterance, message)
+        finally:
+            self._weighing -= 1
 
-    async def _weigh_interruption(self, speech: Speech, utterance: Utterance) -> None:
-        tolerance = self._profile.settings.voice.interruption.interrupt_tolerance
-        if may_carry_on(utterance.text, tolerance):
-            self._parts.meters.carried_on += 1
-            if words_in(utterance.text):
-                await self._pass_on(utterance, None)
-        else:
-            self._parts.meters.gave_way += 1
-            speech.drop("interrupted")
-            await speech.ended.wait()  # So that what was heard of it is stored first.
-            await self._pass_on(utterance, Address.INTERRUPTION)
-        self._parts.events.publish(VoiceChanged())
-
-    def _address_of(self, utterance: Utterance) -> Address | None:
-        slug = utterance.author.slug
-        if len(self.people) == 1:
-            return Address.ALONE
-        others = {
-            word for each in self.people if each.slug != slug for word in words_in(each.label)[:1]
-        }
-        turns_away = not others.isdisjoint(words_in(utterance.text)[:2])
-        if self.speech and slug in self._answering and not turns_away:
-            return Address.FOLLOW_UP
-        if slug in self._partners and utterance.began_s <= self._exchange_ends_s and not turns_away:
-            return Address.FOLLOW_UP
-        self._partners = set()  # The talk has moved on.
-        return None
-
-    async def _pass_on(self, utterance: Utterance, address: Address | None) -> None:
-        self._latest[utterance.author.slug] = utterance
-        await self._parts.inbox.receive(
-            Message(
-                self.place,
-                utterance.author,
-                utterance.text,
-                self._clock.now(),
-                address=address,
-                thread=SPOKEN,
-            )
+    def _is_talking_over(self, utterance: Utterance) -> bool:
+        speech = self.speech
+        return bool(
+            speech and utterance.author.slug in speech.holding and speech.playback.has_started
         )
+
+    async def _give_way_to(self, utterance: Utterance) -> bool:
+        tolerance = self._parts.files.profile.settings.voice.interruption.interrupt_tolerance
+        if not self._is_talking_over(utterance) or may_carry_on(utterance.text, tolerance):
+            return False
+        self._parts.meters.gave_way += 1
+        await self.speaker.stop("interrupted")
+        self._parts.events.publish(VoiceChanged())
+        return True
+
+    def _message(self, utterance: Utterance, interrupted: bool) -> Message:
+        if interrupted:
+            address: Address | None = Address.INTERRUPTION
+        elif self._is_talking_over(utterance):
+            address = None
+        else:
+            address = self._exchange.address_of(utterance, self.people)
+        author, now = utterance.author, self._parts.clock.now()
+        return Message(self.place, author, utterance.text, now, address=address, thread=SPOKEN)
+
+    async def _pause_that_ends(self, utterance: Utterance, message: Message) -> float:
+        """How long their silence must last. Meanwhile the reply is begun, if one is likely."""
+        settings = self._parts.files.profile.settings.voice
+        doubt = doubt_of_end(utterance.text, utterance.by_ear)
+        if not doubt and (self.speech or not words_in(utterance.text)):
+            return _BRIEFEST_PAUSE_S  # The familiar is waiting to go on, or to start again.
+        if doubt < 1 and not self.speech:
+            await self.speaker.begin_early(message)
+        return (settings.pause_ms + doubt * (settings.patience_ms - settings.pause_ms)) / 1000
+
+    async def _pass_on(self, utterance: Utterance, message: Message) -> None:
+        slug = utterance.author.slug
+        if self._is_talking_over(utterance):
+            self._parts.meters.carried_on += 1
+            self._parts.events.publish(VoiceChanged())
+        elif words_in(message.text) and not message.address:
+            self._exchange.move_on()
+        if not words_in(message.text):
+            return
+        self.speaker.note_confirmed(utterance)
+        await self._parts.inbox.receive(message)
+        speech = self.speech
+        # They went on before it began, so it answers all that they said together.
+        is_overtaken = speech and slug in speech.holding & self._exchange.answering
+        if speech and is_overtaken and not speech.playback.has_started:
+            speech.drop("they went on")

@@ -12,7 +12,9 @@ from familiar_engine.domain.ports import Reply
 from familiar_engine.domain.speech import Line, Mouth
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
-from familiar_engine.voice.call import CALL_ENDED, CallParts, VoiceCall
+from familiar_engine.voice.call import VoiceCall
+from familiar_engine.voice.parts import CallParts
+from familiar_engine.voice.speaker import CALL_ENDED
 from familiar_engine.voice.speech import Speech, reciting
 
 log = logging.getLogger(__name__)
@@ -78,7 +80,7 @@ class Calls:
         """Says it in the call, if there is one. A failure shows among `troubles`."""
         if self.call:
             with suppress(FamiliarError):
-                await self.call.say(reciting(text))
+                await self.call.speaker.say(reciting(text))
 
     async def preview(self, text: str, play: Callable[[Mouth], Awaitable[None]]) -> None:
         """Says it through `play`, in the chosen voice and no substitute."""
@@ -102,7 +104,7 @@ class Calls:
         # What was asked in one call is never answered in another.
         if not self.call or self.call.place.id != reply.place.id:
             raise DeliveryError(CALL_ENDED)
-        await self.call.deliver(reply)
+        await self.call.speaker.deliver(reply)
 
     async def notify(self, place: Place, notice: str) -> None:
         if self.call and self.call.place.id == place.id:
@@ -121,7 +123,7 @@ class Calls:
             self.call = VoiceCall(line.place, hearing, speaking, self._parts)
             parts.push_async_callback(self.call.close)
             log.info("A call began in %s", line.place)
-            await line.run(self.call, self.call)
+            await line.run(self.call.speaker, self.call)
 
     def _new_speaking(self, *, may_fall_back: bool) -> Speaking:
         files = self._parts.files

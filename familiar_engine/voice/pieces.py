@@ -5,6 +5,7 @@ import regex
 from familiar_engine.voice.speakable import Speakable
 
 _FEWEST_WORDS = 3
+_OPENING_WORDS = 4
 _LONGEST_FIRST = 120
 _LONGEST = 300
 
@@ -31,12 +32,17 @@ _LEFTOVERS = regex.compile(r" ?\( ?\)|^(?:[,;:.!?] | )+| (?=[,;:.!?)]+(?: |$))|(
 
 
 class Pieces:
-    """One reply's pieces. They are the same however the reply was cut into chunks."""
+    """One reply's pieces. They are the same however the reply was cut into chunks.
 
-    def __init__(self, name: str, keep_audio_tags: bool = False) -> None:
+    With `opens_early`, the first may be an opening: a few words and a space, which a voice can
+    start on while it waits for the next piece.
+    """
+
+    def __init__(self, name: str, keep_audio_tags: bool = False, opens_early: bool = False) -> None:
         self._speakable = Speakable(name, keep_audio_tags)
         self._text = ""
         self._is_first = True
+        self._may_open = opens_early
 
     def feed(self, chunk: str) -> list[str]:
         """The pieces that are now complete."""
@@ -50,13 +56,20 @@ class Pieces:
         pieces = []
         for character in said:
             self._text += character
-            if (end := self._end_of_piece()) is None:
+            end = self._end_of_piece()
+            is_opening = end is None and self._is_opening()
+            if end is None and not is_opening:
                 continue
+            end = len(self._text) if end is None else end
             piece, self._text = self._text[:end], self._text[end:].lstrip()
             if any(map(str.isalnum, piece)):
-                pieces.append(" ".join(_LEFTOVERS.sub("", piece).split()))
-                self._is_first = False
+                pieces.append(" ".join(_LEFTOVERS.sub("", piece).split()) + " " * is_opening)
+                self._is_first, self._may_open = is_opening, False
         return pieces
+
+    def _is_opening(self) -> bool:
+        is_between_words = self._may_open and self._text.endswith(" ")
+        return is_between_words and len(_WORD.findall(self._text)) >= _OPENING_WORDS
 
     def _end_of_piece(self) -> int | None:
         text, last = self._text, len(self._text) - 1

@@ -50,6 +50,9 @@ class Playback:
         self._words.append(self._piece)
         self.text += text
 
+    def extend_piece(self, text: str) -> None:
+        self.text = (self.text + text).rstrip()
+
     def add(self, sound: bytes | WordMark) -> None:
         if isinstance(sound, WordMark):
             audio_start, text_start = self._piece

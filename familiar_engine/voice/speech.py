@@ -20,27 +20,22 @@ _NEVER = 2**30
 class Speech:
     """It is silent while anyone is `holding` it. `moments_s` has when each stage was reached."""
 
-    def __init__(
-        self,
-        name: str,
-        speaking: Speaking,
-        clock: Clock,
-        on_audible: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, name: str, speaking: Speaking, clock: Clock) -> None:
         self.playback = Playback(self._note_first_frame)
         self.holding: set[str] = set()
         self.moments_s: dict[str, float] = {}
         self.ended = asyncio.Event()
         self.dropped_because = ""
+        self.on_audible: Callable[[], None] = lambda: None
         self._name = name
         self._speaking = speaking
         self._clock = clock
-        self._on_audible = on_audible
         self._loop = asyncio.get_running_loop()
         self._pieces = Pieces(name)
         self._written = 0
         self._queue: asyncio.Queue[str | None] = asyncio.Queue()
         self._dropped = asyncio.Event()
+        self._tasks: list[asyncio.Task[None]] = []
 
     def hold(self, holder: str) -> None:
         self.holding.add(holder)
@@ -56,22 +51,32 @@ class Speech:
         self.playback.pause()
         self._dropped.set()
 
+    def begin(self, write: Writer) -> None:
+        """Starts making its audio, if it has not already. Nothing is heard until a line reads."""
+        if not self._tasks:
+            writing = asyncio.create_task(self._write(write))
+            self._tasks = [asyncio.create_task(self._say(writing)), writing]
+
     async def run(self, write: Writer) -> None:
         """Until all is heard, or it is dropped. After a failure, what is ready is still said."""
-        writing = asyncio.create_task(self._write(write))
-        saying = asyncio.create_task(self._say(writing))
+        self.begin(write)
         dropping = asyncio.create_task(self._dropped.wait())
         try:
             with _no_full_collection():
-                await asyncio.wait([saying, dropping], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([self._tasks[0], dropping], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            self.playback.pause()
-            for task in (writing, saying, dropping):
-                task.cancel()
-            outcomes = await asyncio.gather(saying, writing, dropping, return_exceptions=True)
+            dropping.cancel()
+            outcomes = await self.stop()
         for outcome in outcomes:
             if isinstance(outcome, Exception) and not self.dropped_because:
                 raise outcome
+
+    async def stop(self) -> list[BaseException | None]:
+        self.playback.pause()
+        tasks, self._tasks = self._tasks, []
+        for task in tasks:
+            task.cancel()
+        return await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _write(self, write: Writer) -> None:
         try:
@@ -86,7 +91,8 @@ class Speech:
             self._enqueue(self._pieces.feed(text[self._written :]))
         else:
             self._reached("context")
-            self._pieces = Pieces(self._name, self._speaking.takes_audio_tags)
+            speaking = self._speaking
+            self._pieces = Pieces(self._name, speaking.takes_audio_tags, speaking.can_continue)
         self._written = len(text)
 
     def _enqueue(self, pieces: list[str]) -> None:
@@ -112,16 +118,30 @@ class Speech:
 
     async def _synthesise(self, piece: str) -> None:
         self.playback.begin_piece(piece)
-        async with aclosing(self._speaking.speak(piece)) as sounds:
-            async for sound in sounds:
-                self.playback.add(sound)
+        # An opening is followed by the rest of its clause, in one breath.
+        rest = asyncio.create_task(self._next_piece()) if piece.endswith(" ") else None
+        try:
+            async with aclosing(self._speaking.speak(piece, rest)) as sounds:
+                async for sound in sounds:
+                    self._reached("sound ready")
+                    self.playback.add(sound)
+        finally:
+            if rest:
+                rest.cancel()
+
+    async def _next_piece(self) -> str:
+        piece = await self._queue.get()
+        if piece is None:
+            self._queue.put_nowait(None)
+        self.playback.extend_piece(piece or "")
+        return piece or ""
 
     def _reached(self, stage: str) -> None:
         self.moments_s.setdefault(stage, self._clock.monotonic())
 
     def _note_first_frame(self) -> None:
         self._reached("first audio")
-        self._loop.call_soon_threadsafe(self._on_audible)
+        self._loop.call_soon_threadsafe(self.on_audible)
 
 
 @contextmanager

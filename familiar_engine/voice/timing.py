@@ -2,7 +2,7 @@
 
 import statistics
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -17,8 +17,18 @@ class Waterfall:
     stages_ms: tuple[float, ...]
 
     @classmethod
-    def between(cls, moments_s: Sequence[float]) -> "Waterfall":
-        return cls(tuple((end - start) * 1000 for start, end in pairwise(moments_s)))
+    def of(
+        cls, heard_s: Sequence[float], confirmed_s: float, spoken_s: Mapping[str, float]
+    ) -> "Waterfall":
+        """`heard_s` are when the speech ended, was sent to be transcribed, and came back."""
+        moments_s = [*heard_s, *(spoken_s[stage] for stage in STAGES[2:])]
+        stages_s = [end - start for start, end in pairwise(moments_s)]
+        # Waiting to be sure of the end belongs to the first stage, wherever it fell.
+        was_early = spoken_s["context"] < confirmed_s
+        held_s = max(0, confirmed_s - (spoken_s["sound ready"] if was_early else heard_s[-1]))
+        stages_s[-1 if was_early else 2] -= held_s
+        stages_s[0] += held_s
+        return cls(tuple(seconds * 1000 for seconds in stages_s))
 
     @property
     def total_ms(self) -> float:
@@ -32,6 +42,8 @@ class Meters:
     turns: deque[Waterfall] = field(default_factory=lambda: deque(maxlen=_TURNS_KEPT))
     carried_on: int = 0
     gave_way: int = 0
+    begun_early: int = 0
+    thrown_away: int = 0
 
     @property
     def p50_ms(self) -> float:

@@ -38,7 +38,9 @@ def latency_lines(engine: Engine, width: int) -> list[Content]:
             MUTED,
         )
     talked_over = f"cut in: {meters.gave_way} stopped, {meters.carried_on} went on"
-    return [*waterfall(meters.turns[-1], width), trend(meters, width), plain(talked_over, MUTED)]
+    early = f"begun early: {meters.begun_early}, {meters.thrown_away} in vain"
+    counts = [plain(talked_over, MUTED), plain(early, MUTED)]
+    return [*waterfall(meters.turns[-1], width), trend(meters, width), *counts]
 
 
 def link_lines(engine: Engine, width: int) -> list[Content]:

@@ -86,7 +86,8 @@ class Call:
         await asyncio.gather(self.running, return_exceptions=True)
 
     def _hear(self, user_id, pcm):
-        self.heard[user_id] += pcm
+        if any(pcm):  # The packets that close a remark are heard as silence.
+            self.heard[user_id] += pcm
 
     def _wanted(self, user_id):
         return user_id not in self.opted_out

@@ -1,7 +1,9 @@
 """Cartesia's speech socket."""
 
+import asyncio
 import base64
 import json
+from collections import defaultdict
 from functools import partial
 
 from aiohttp import web
@@ -18,6 +20,8 @@ class CartesiaStandIn(ToneVoice):
         super().__init__()
         self.cancelled = []
         self.finished = []
+        self._turns = defaultdict(asyncio.Lock)
+        self._spoken_s = defaultdict(float)
 
     @property
     def environment(self):
@@ -45,6 +49,11 @@ class CartesiaStandIn(ToneVoice):
                 start(self._generate(request, socket, body))
 
     async def _generate(self, request, socket, body):
+        """The inputs of one context are spoken in order, and timed from the start of the first."""
+        async with self._turns[body.get("context_id")]:
+            await self._generate_one(request, socket, body)
+
+    async def _generate_one(self, request, socket, body):
         async def reply(kind, status_code=206, **fields):
             done = kind in ("done", "error")
             head = {"type": kind, "context_id": body.get("context_id"), "done": done}
@@ -56,9 +65,12 @@ class CartesiaStandIn(ToneVoice):
             await reply("error", failure, title="Failed", message=f"Could not say: {text}")
             return
         rate = body["output_format"]["sample_rate"]
+        before_s = self._spoken_s[body["context_id"]]
+        self._spoken_s[body["context_id"]] += len(text.split()) * self.seconds_per_word
         async for word, start_s, tone in self._perform(text, rate, request, failure):
             await reply("chunk", data=base64.b64encode(tone).decode(), step_time=1.0)
             if body.get("add_timestamps"):
+                start_s += before_s
                 end_s = start_s + self.seconds_per_word
                 timed = {"words": [word], "start": [start_s], "end": [end_s]}
                 await reply("timestamps", word_timestamps=timed)
@@ -71,7 +83,8 @@ class CartesiaStandIn(ToneVoice):
 def _is_valid(body):
     form = body.get("output_format", {})
     return (
-        all(body.get(name) for name in ("context_id", "voice", "transcript"))
+        all(body.get(name) for name in ("context_id", "voice"))
+        and "transcript" in body
         and body.get("model_id", "").startswith("sonic")
         and (form.get("container"), form.get("encoding")) == ("raw", "pcm_s16le")
         and form.get("sample_rate") in (8000, 16000, 22050, 24000, 44100, 48000)

@@ -35,8 +35,13 @@ class Room:
         for start in range(0, len(audio), 640):
             self.ear.hear(person, audio[start : start + 640])
 
+    def fall_silent(self, person):
+        """As a microphone does, which goes on sending. No time passes."""
+        for _ in range(12):
+            self.ear.hear(person, bytes(640))
+
     async def pause(self):
-        self._engine.clock.advance(0.25)
+        self._engine.clock.advance(0.5)
 
     async def say(self, person, text, heard_as=None):
         await self.begin_saying(person, text, heard_as)

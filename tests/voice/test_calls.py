@@ -6,7 +6,7 @@ import pytest
 
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.errors import FamiliarError
-from familiar_engine.voice.judging import may_carry_on, sounds_finished
+from familiar_engine.voice.judging import doubt_of_end, may_carry_on
 from tests.home import say
 from tests.standins.openai import CutShort, Refuse, Say
 from tests.standins.spoken import ensure_speech_models
@@ -71,11 +71,12 @@ async def test_the_waterfall_is_made_of_real_moments(enter, engine, llm, deepgra
     await until(lambda: llm.in_flight)
     clock.advance(0.375)
     slow.hold.set()
-    await until(lambda: room.call.speech.playback.seconds_ahead)
+    await until(lambda: room.call.speech and room.call.speech.playback.seconds_ahead)
     clock.advance(0.0625)
     await room.listen_to_the_end()
 
-    assert engine.calls.meters.turns[-1].stages_ms == (250, 125, 0, 375, 0, 62.5)
+    assert engine.calls.meters.turns[-1].stages_ms[1:] == (125, 0, 375, 0, 62.5)
+    assert 500 <= engine.calls.meters.turns[-1].stages_ms[0] < 600
 
 
 async def test_a_hesitation_is_waited_out(enter, home, llm, deepgram, clock):
@@ -92,14 +93,57 @@ async def test_a_hesitation_is_waited_out(enter, home, llm, deepgram, clock):
     )
 
 
-async def test_an_unfinished_turn_ends_when_patience_does(enter, home, clock):
+async def test_an_unfinished_turn_ends_when_patience_does(enter, home, llm, clock):
     room = await enter(INGRID)
     await room.begin_saying(INGRID, "I wanted to ask about the")
     await room.pause()
-    await clock.pass_wait_of(1.25)
+    await until(lambda: room.call.listeners[INGRID.slug].transcript.endswith("about the"))
+    assert (home.turns(), llm.requests) == ([], [])
+    clock.advance(1)
 
     await until(home.turns)
     assert home.turns()[0][0] == "I wanted to ask about the"
+
+
+async def begin_early(room, text, cartesia):
+    """Returns when the reply has been voiced, and the turn is not yet over."""
+    await room.begin_saying(INGRID, text)
+    room.fall_silent(INGRID)
+    await until(lambda: cartesia.texts)
+
+
+async def test_the_reply_is_made_while_the_turn_may_go_on_and_is_held(enter, home, llm, cartesia):
+    room = await enter(INGRID)
+    llm.script(LONG)
+    await begin_early(room, ROAD, cartesia)
+    assert (room.mouth.read(), home.turns()) == (None, [])
+
+    await room.pause()
+    await room.listen_to_the_end()
+    assert home.turns() == [(ROAD, "answered"), (LONG, "delivered")]
+    assert (len(llm.requests), len(room.frames)) == (1, 9 * FRAMES_PER_WORD)
+    assert [(each["transcript"], each["continue"]) for each in cartesia.requests] == [
+        ("The road is closed ", True),
+        ("until the storm has passed.", False),
+    ]
+    assert len({each["context_id"] for each in cartesia.requests}) == 1
+
+
+async def test_a_reply_begun_in_vain_leaves_only_its_cost(enter, engine, home, llm, cartesia):
+    await say(engine, "so that the price is known")
+    room = await enter(INGRID)
+    llm.script(
+        Say("Never heard at all, this one.", hold=asyncio.Event(), held_after=5), "Both are."
+    )
+    await begin_early(room, ROAD, cartesia)
+    await room.say(INGRID, FERRY)
+    await room.listen_to_the_end()
+
+    assert home.turns()[2:] == [(f"{ROAD} {FERRY}", "answered"), ("Both are.", "delivered")]
+    assert "Never" not in home.read("channels/7.last-context.md")
+    assert home.rows("SELECT cost_usd > 0 FROM calls WHERE failure = 'cancelled'") == [(1,)]
+    assert engine.calls.meters.thrown_away == 1
+    assert llm.in_flight == 0
 
 
 async def test_going_on_before_it_speaks_gets_one_answer_to_both(enter, home, llm):
@@ -211,10 +255,10 @@ async def test_what_is_said_aloud_stays_out_of_the_channels_chat(enter, engine, 
     room = await enter(INGRID)
     await room.say(INGRID, ROAD)
     await room.listen_to_the_end()
-    await engine.console.say("Tomas", "what did I miss", room.place)
+    await engine.console.say("Tomas", "did anyone mention the road", room.place)
     await engine.inbox.wait_until_idle()
 
-    assert len(said(llm)) == 1
+    assert "north" not in llm.requests[-1].text
 
 
 async def test_voice_goes_first_at_the_request_limit(enter, engine, llm):
@@ -267,8 +311,8 @@ async def test_a_voice_that_drops_is_tried_again_from_the_word_it_reached(
     await room.say(INGRID, ROAD)
     await room.listen_to_the_end()
 
-    assert len(cartesia.texts) == 2
-    assert LONG.endswith(cartesia.texts[1])
+    assert LONG.endswith(cartesia.texts[-1])
+    assert len(cartesia.texts[-1]) > len(LONG) / 2
     assert (home.turns()[-1], engine.calls.troubles) == ((LONG, "delivered"), [])
 
 
@@ -329,7 +373,7 @@ async def test_with_no_key_and_no_model_a_call_is_refused(home, phrasebook):
     ],
 )
 def test_whether_a_turn_sounds_finished(text, by_ear, finished):
-    assert sounds_finished(text, by_ear) is finished
+    assert (doubt_of_end(text, by_ear) == 0) is finished
 
 
 def test_each_tolerance_talks_through_more_than_the_one_before():

@@ -93,8 +93,10 @@ class CartesiaVoice(HostedVoice):
         assert socket
         context_id = str(uuid.uuid4())
         inbox = socket.inboxes[context_id] = asyncio.Queue()
+        finishing = None
         try:
-            await self._request(socket, context_id, piece.text)
+            await self._request(socket, context_id, piece.text, goes_on=bool(piece.rest))
+            finishing = self._tasks.start(self._send_rest(socket, context_id, piece), "Cartesia")
             if not (reply := await inbox.get()):
                 return False
             while reply.type != "done":
@@ -109,14 +111,23 @@ class CartesiaVoice(HostedVoice):
             raise
         finally:
             del socket.inboxes[context_id]
+            if finishing:
+                finishing.cancel()
 
-    async def _request(self, socket: _Socket, context_id: str, text: str) -> None:
+    async def _send_rest(self, socket: _Socket, context_id: str, piece: Piece) -> None:
+        if piece.rest:
+            rest, piece.rest = await asyncio.shield(piece.rest), None
+            piece.text += rest
+            with suppress(ConnectionClosed):
+                await self._request(socket, context_id, rest, goes_on=False)
+
+    async def _request(self, socket: _Socket, context_id: str, text: str, goes_on: bool) -> None:
         request: GenerationRequestParam = {
             "context_id": context_id,
             "model_id": self._settings.cartesia_model,
             "voice": self._settings.cartesia_voice_id,
             "transcript": text,
-            "continue": False,
+            "continue": goes_on,
             "output_format": {"container": "raw", "encoding": "pcm_s16le", "sample_rate": 48_000},
             "add_timestamps": True,
             "max_buffer_delay_ms": 0,

@@ -22,8 +22,9 @@ _FARTHEST_SKIP = 60
 class Piece:
     """One text, and what has been made of it and not yet taken. None marks the end."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, rest: asyncio.Future[str] | None = None) -> None:
         self.text = text
+        self.rest = rest  # More of it, which is still being written.
         self.made: asyncio.Queue[bytes | WordMark | SpeechError | None] = asyncio.Queue()
         self._half_sample = b""
         self._marked_to = 0
@@ -61,11 +62,13 @@ class HostedVoice(ABC):
     async def warm_up(self) -> None:
         await self._reach(self._warm)
 
-    async def speak(self, text: str) -> AsyncGenerator[bytes | WordMark, None]:
+    async def speak(
+        self, text: str, rest: asyncio.Future[str] | None = None
+    ) -> AsyncGenerator[bytes | WordMark, None]:
         # Services refuse a text with nothing to pronounce.
         if not any(map(str.isalnum, text)):
             return
-        piece = Piece(text)
+        piece = Piece(text, rest)
         making = self._tasks.start(self._make(piece), f"{self.service.name} speech")
         try:
             while made := await self._next(piece):

@@ -1,5 +1,6 @@
 """The familiar's voice for the length of a call, whoever has to provide it."""
 
+import asyncio
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from itertools import count
@@ -12,6 +13,7 @@ from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, Voice, WordMark
 from familiar_engine.providers.speech.choice import EMBEDDED, KEY_NAMES, SpeechChoice, voice_of
 from familiar_engine.providers.speech.fallback import Fallback, load
+from familiar_engine.providers.speech.hosted_voice import HostedVoice
 
 
 class Speaking:
@@ -42,6 +44,11 @@ class Speaking:
     def takes_audio_tags(self) -> bool:
         return self.choice.provider == "gemini"
 
+    @property
+    def can_continue(self) -> bool:
+        """Whether it can begin a sentence that is not all written, and keep its melody."""
+        return self.choice.provider == "cartesia"
+
     async def __aenter__(self) -> Self:
         try:
             for tries in count(1):
@@ -62,15 +69,23 @@ class Speaking:
         if voice:
             await voice.close()
 
-    async def speak(self, text: str) -> AsyncGenerator[bytes | WordMark, None]:
-        """After a failure it goes on from the word that it had reached."""
+    async def speak(
+        self, text: str, rest: asyncio.Future[str] | None = None
+    ) -> AsyncGenerator[bytes | WordMark, None]:
+        """Says `text` and its `rest` as one. After a failure it goes on from the word reached."""
         offset, made_s = 0, 0.0
         for tries in count(1):
             choice, start_s = self.choice, made_s
             unreached: list[WordMark] = []
             start = offset
             try:
-                async with aclosing((await self._current()).speak(text[start:])) as sounds:
+                voice = await self._current()
+                if rest and tries == 1 and isinstance(voice, HostedVoice) and self.can_continue:
+                    sounds = voice.speak(text, rest)
+                else:
+                    text, rest = text + (await rest if rest else ""), None
+                    sounds = voice.speak(text[start:])
+                async with aclosing(sounds):
                     async for sound in sounds:
                         if isinstance(sound, WordMark):
                             unreached.append(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
+from familiar_engine.domain.speech import FRAME_S, HEARING_RATE
 from familiar_engine.platforms.discord.voice.opus import SILENCE, Decoder
 from familiar_engine.platforms.discord.voice.rtp import FRAME_TICKS, Packet
 from familiar_engine.platforms.discord.voice.tally import Drop, Tally
@@ -13,6 +14,7 @@ _MOST_CONCEALED = 5
 # A packet further back than this is not late: its sender has started counting again.
 _FURTHEST_LATE = 200
 _SEQUENCES = 2**16
+_SILENT_FRAME = bytes(2 * round(HEARING_RATE * FRAME_S))
 
 
 class Stream:
@@ -79,6 +81,9 @@ class Stream:
         missing, self._missing = self._missing, 0
         if packet.payload == SILENCE or not self._wanted(self._user_id):
             self._last_speech_at = None
+            if self._wanted(self._user_id):
+                # Heard as silence, this tells of a pause sooner than the lack of packets would.
+                self._on_audio(self._user_id, _SILENT_FRAME)
             return
         for remaining in reversed(range(self._frames_to_conceal(missing, packet.timestamp))):
             if pcm := self._decoder.conceal(None if remaining else packet.payload):
