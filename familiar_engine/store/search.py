@@ -40,13 +40,15 @@ class IndexState(NamedTuple):
 
 
 class Row(NamedTuple):
-    """A turn as ranking needs it. `terms` is None if it is not indexed yet."""
+    """A turn as ranking needs it. Until it is indexed, it has its text in place of its terms."""
 
     id: int
     speaker: str | None
     position: int
-    text: str
+    length: int
+    text: str | None
     terms: str | None
+    traits: int | None
     vector: bytes | None
 
 
@@ -127,7 +129,8 @@ class Search(Repository):
     def rows(self, ids: Collection[int], audience: Audience | None, model: str) -> list[Row]:
         """Those that this audience may know, whatever the index says."""
         rows = self._db.execute(
-            "SELECT place_id, thread, id, speaker, position, text, terms, CASE generation"
+            "SELECT place_id, thread, id, speaker, position, length(text),"
+            " CASE WHEN terms IS NULL THEN text END, terms, traits, CASE generation"
             " WHEN (SELECT generation FROM search_state WHERE model = ?) THEN vector END"
             " FROM turns LEFT JOIN search_turns ON turn_id = id"
             f" WHERE id IN {_LISTED} AND +familiar_id = ? AND state != 'held'",
@@ -165,14 +168,22 @@ class Search(Repository):
         sql = "SELECT count(*) FROM search_turns WHERE generation < ?"
         return int(self._db.execute(sql, [self.state().generation]).fetchone()[0])
 
-    def vectors_after(self, turn_id: int, model: str) -> list[tuple[int, Room, bytes]]:
+    def vectors(self, ids: Collection[int], model: str) -> list[tuple[int, Room, bytes]]:
         rows = self._db.execute(
             "SELECT turn_id, place_id, thread, vector FROM search_turns"
-            " CROSS JOIN search_rooms ON number = room WHERE turn_id > ?"
+            f" CROSS JOIN search_rooms ON number = room WHERE turn_id IN {_LISTED}"
             " AND +generation = (SELECT generation FROM search_state WHERE model = ?)",
-            [turn_id, model],
+            [json.dumps(list(ids)), model],
         )
         return [(id, Room(place_id, thread), vector) for id, place_id, thread, vector in rows]
+
+    def without_vectors(self, ids: Collection[int]) -> list[int]:
+        rows = self._db.execute(
+            "SELECT value FROM json_each(?) LEFT JOIN search_turns ON turn_id = value"
+            " WHERE vector IS NULL",
+            [json.dumps(list(ids))],
+        )
+        return [id for (id,) in rows]
 
     def current_memories(self) -> dict[int, list[str]]:
         """For each id, whatever would make it another memory if it were changed."""

@@ -22,12 +22,17 @@ class Entry(NamedTuple):
     text: str
 
 
+class Analysis(NamedTuple):
+    terms: str
+    traits: int
+
+
 ENTRY = "id, place_id, thread, speaker, at, text"
 
 
 class SearchIndex(Repository):
     @transaction
-    def add(self, entries: Sequence[Entry], terms: Sequence[tuple[str, ...]]) -> None:
+    def add(self, entries: Sequence[Entry], analyses: Sequence[Analysis]) -> None:
         """Passes over any turn that was edited or erased since it was read."""
         ids = json.dumps([entry.turn_id for entry in entries])
         unchanged = set(
@@ -37,19 +42,17 @@ class SearchIndex(Repository):
                 [ids],
             )
         )
-        kept = sorted(pair for pair in zip(entries, terms, strict=True) if pair[0] in unchanged)
+        kept = sorted(pair for pair in zip(entries, analyses, strict=True) if pair[0] in unchanged)
         counts = Counter((entry.place_id, entry.thread) for entry, _ in kept)
         numbers = {room: self._grow_room(*room, count) for room, count in counts.items()}
         rows = [
-            (entry.turn_id, number, " ".join((*own, room_term(number))))
-            for entry, own in kept
+            (entry.turn_id, number, f"{room_term(number)} {terms}", traits)
+            for entry, (terms, traits) in kept
             for number in [numbers[entry.place_id, entry.thread]]
         ]
         # Whole statements, not one for each row: each call must win Python's lock back.
-        new = (
-            "WITH new (id, room, terms) AS (SELECT json_extract(value, '$[0]'),"
-            " json_extract(value, '$[1]'), json_extract(value, '$[2]') FROM json_each(?))"
-        )
+        fields = ", ".join(f"json_extract(value, '$[{number}]')" for number in range(4))
+        new = f"WITH new (id, room, terms, traits) AS (SELECT {fields} FROM json_each(?))"
         packed = [json.dumps(rows)]
         for statement in (
             "DELETE FROM search_queue WHERE turn_id IN (SELECT id FROM new)",
@@ -89,15 +92,15 @@ class SearchIndex(Repository):
         )
 
     @transaction
-    def sweep(self, *, first: bool) -> bool:
-        """One step of rewriting the terms without those of erased turns. Whether there is more.
+    def merge(self, *, everything: bool = False) -> bool:
+        """One step of joining the index's segments. Whether there may be more to do.
 
-        FTS5 only marks a deleted row, until every segment of the index is merged into one.
+        FTS5 only marks a deleted row, until all are joined into one: `everything` begins that.
         """
         before = self._db.conn.total_changes
         self._db.execute(
             "INSERT INTO search_terms (search_terms, rank) VALUES ('merge', ?)",
-            [-_PAGES_IN_A_STEP if first else _PAGES_IN_A_STEP],
+            [-_PAGES_IN_A_STEP if everything else _PAGES_IN_A_STEP],
         )
         return self._db.conn.total_changes - before > 1
 

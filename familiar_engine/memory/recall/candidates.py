@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from familiar_engine.domain.chat import Audience
-from familiar_engine.memory.recall.facets import period_terms, speaker_term
+from familiar_engine.memory.recall.analysis import period_terms, speaker_term
 from familiar_engine.memory.recall.question import Question
 from familiar_engine.memory.recall.shelf import Shelf
 from familiar_engine.memory.recall.words import terms_in
@@ -22,7 +22,7 @@ _MOST_ENTRIES = 16_000
 _MOST_COMBINED = 3
 _UNINDEXED_READ = 250
 _SPEAKER_SHARE = 0.2
-_PERIOD_SHARE = 0.3
+_PERIOD_SHARE = 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Lookup:
 
     def candidates(self, shelf: Shelf, skipped: Collection[int], count: int) -> Candidates:
         common = self._read_rarest()
-        unindexed = self._add_unindexed()
+        unindexed = self._add_unindexed(skipped)
         shares = self._shares(shelf, unindexed)
         votes = [(self._found[term], share) for term, share in shares.items()]
         votes += self._facet_votes(common)
@@ -81,10 +81,11 @@ class Lookup:
                 break
         return common
 
-    def _add_unindexed(self) -> int:
+    def _add_unindexed(self, skipped: Collection[int]) -> int:
         entries = [
             entry
             for entry in self._search.unindexed(_UNINDEXED_READ)
+            if entry.turn_id not in skipped
             if not self._audience or (entry.place_id, entry.thread) in self._audience.sources
         ]
         holders: dict[str, list[int]] = {}
@@ -117,11 +118,10 @@ class Lookup:
             votes.append((found, _SPEAKER_SHARE))
         if question.periods:
             days = " OR ".join(period_terms(question.periods))
-            votes.append((self._matching(days, _SAMPLE), _PERIOD_SHARE / 2))
+            share = _PERIOD_SHARE * question.period_weight
+            votes.append((self._matching(days, _SAMPLE), share))
             if words:
-                votes.append(
-                    (self._matching(f"({days}) AND ({words})", _SAMPLE), _PERIOD_SHARE / 2)
-                )
+                votes.append((self._matching(f"({days}) AND ({words})", _SAMPLE), share))
         return votes
 
     def _matching(self, match: str, limit: int) -> Ids:

@@ -38,14 +38,17 @@ def periods_in(text: str, today: date) -> tuple[list[Period], str]:
     """With the text that is left. A date with no year is that date in any recent year."""
     periods: list[Period] = []
 
-    def take(match: re.Match[str]) -> str:
+    def take_named(match: re.Match[str]) -> str:
         found = list(_named(match, today))
         periods.extend(found)
         return " " if found else match[0]
 
-    rest = _DATE.sub(take, " ".join(text.lower().split()))
-    periods += [_relative(match, today) for match in _RELATIVE.finditer(rest)]
-    return periods, rest
+    def take_relative(match: re.Match[str]) -> str:
+        periods.append(_relative(match, today))
+        return " "
+
+    rest = _DATE.sub(take_named, " ".join(text.lower().split()))
+    return periods, _RELATIVE.sub(take_relative, rest)
 
 
 def _named(match: re.Match[str], today: date) -> Iterator[Period]:

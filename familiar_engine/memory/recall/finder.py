@@ -14,7 +14,7 @@ from familiar_engine.memory.recall.shelf import Shelf
 from familiar_engine.memory.recall.vectors import Sense
 from familiar_engine.store.search import Search
 
-_BY_WORDS = 36
+_BY_WORDS = 28
 _BY_MEANING = 16
 
 

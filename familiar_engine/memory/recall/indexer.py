@@ -5,9 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from familiar_engine.domain.chat import Room
 from familiar_engine.memory.files.library import Library
-from familiar_engine.memory.recall.facets import indexed_terms
+from familiar_engine.memory.recall.analysis import analyse_entry
 from familiar_engine.memory.recall.latest import Latest
 from familiar_engine.memory.recall.meaning import Meaning
 from familiar_engine.memory.recall.shelf import Shelf
@@ -31,6 +30,7 @@ class Indexer:
         self._meaning = meaning
         self._library = library
         self._loading = asyncio.Lock()
+        self._keeping_notes = asyncio.Lock()
         self._sweeping = asyncio.Lock()
 
     def refresh_shelf(self) -> None:
@@ -47,30 +47,29 @@ class Indexer:
     async def index_words(self, count: int) -> int:
         entries = await self.search.read(partial(self.search.unindexed, count))
         if entries:
-            terms = await asyncio.to_thread(lambda: [indexed_terms(each) for each in entries])
-            await self._index.add(entries, terms)
+            analyses = await asyncio.to_thread(lambda: [analyse_entry(each) for each in entries])
+            await self._index.add(entries, analyses)
+            # While a sweep is under way, the merging is its job.
+            while not self._sweeping.locked() and await self._index.merge():
+                pass
         return len(entries)
 
     async def embed_turns(self) -> int:
         async with self._loading:
-            if not (model := self._meaning.model):
+            if not self._meaning.model:
                 return 0
             entries = await self.search.read(partial(self.search.unembedded, LARGEST_BATCH))
             if not (vectors := await self._meaning.embed([entry.text for entry in entries])):
                 return 0
             await self._index.add_vectors(entries, vectors)
-        new = [
-            (entry.turn_id, Room(entry.place_id, entry.thread), vector)
-            for entry, vector in zip(entries, vectors, strict=True)
-        ]
-        await self.search.read(partial(self.latest.add, model, new))
+        await self.search.read(partial(self.latest.add, [entry.turn_id for entry in entries]))
         return len(vectors)
 
     async def embed_notes(self) -> int:
         texts = dict(islice((await self.unembedded_notes()).items(), _NOTES_IN_A_STEP))
         if not (vectors := await self._meaning.embed(list(texts.values()))):
             return 0
-        async with self._sweeping:
+        async with self._keeping_notes:
             # Any of them may have been erased meanwhile.
             wanted = await self.unembedded_notes()
             new = {key: each for key, each in zip(texts, vectors, strict=True) if key in wanted}
@@ -90,17 +89,21 @@ class Indexer:
             self.refresh_shelf()
             return self.search.note_digests() - {note.digest for note in self.shelf.notes}
 
-        async with self._sweeping:
+        async with self._keeping_notes:
             if digests := await self.search.read(stale):
                 await self._index.drop_note_vectors(digests)
 
+    async def has_remnants(self) -> bool:
+        return (await self.search.read(self.search.state)).remnants > 0
+
     async def sweep(self) -> None:
-        """Rewrites the terms without those of erased turns."""
-        if remnants := (await self.search.read(self.search.state)).remnants:
-            more = await self._index.sweep(first=True)
-            while more:
-                more = await self._index.sweep(first=False)
-            await self._index.note_swept(remnants)
+        """Rewrites the terms as one segment, without those of erased turns."""
+        async with self._sweeping:
+            state = await self.search.read(self.search.state)
+            await self._index.merge(everything=True)
+            while await self._index.merge():
+                pass
+            await self._index.note_swept(state.remnants)
 
     async def scrub(self) -> None:
         await self._index.scrub()

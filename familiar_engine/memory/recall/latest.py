@@ -29,13 +29,18 @@ class Latest:
         if model != self._model:
             self.forget()
             self._model = model
-            self.add(model, self._search.vectors_after(self._search.newest_id() - KEPT, model))
+            newest = self._search.newest_id()
+            self.add(range(max(newest - KEPT, 0) + 1, newest + 1))
 
-    def add(self, model: str, vectors: Iterable[tuple[int, Room, bytes]]) -> None:
-        newer = [each for each in vectors if each[0] >= self._ids[each[0] % KEPT]]
-        if model != self._model or not newer:
+    def drop_erased(self) -> None:
+        gone = self._search.without_vectors(self._ids[self._ids > 0].tolist())
+        self._rows[[id % KEPT for id in gone]] = 0
+
+    def add(self, turn_ids: Iterable[int]) -> None:
+        newer = [id for id in turn_ids if id >= self._ids[id % KEPT]]
+        if not (found := self._search.vectors(newer, self._model)):
             return
-        ids, rooms, packed = zip(*sorted(newer), strict=True)
+        ids, rooms, packed = zip(*sorted(found), strict=True)
         if not self._rows.size:
             self._rows = np.zeros((KEPT, len(packed[0])), np.float32)
         slots, numbers = np.array(ids) % KEPT, self._room_numbers

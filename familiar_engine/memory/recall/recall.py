@@ -1,10 +1,12 @@
 """What the rest of the engine asks of recall."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
 from familiar_engine.domain.chat import Audience, TurnState
+from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import (
     Event,
     FilesChanged,
@@ -24,11 +26,19 @@ from familiar_engine.memory.recall.meaning import Meaning
 from familiar_engine.memory.recall.question import read_question
 from familiar_engine.memory.recall.words import term_for
 
+log = logging.getLogger(__name__)
+
 OnProgress = Callable[[str, int, int], None]
+# Does a little work, and says how much.
+Step = Callable[[], Awaitable[int]]
 
 _TURNS_IN_A_STEP = 50
 _TURNS_IN_A_BULK_STEP = 5000
 _RETRY_MODEL_S = 600
+# Rewriting the terms of more turns than this is left to the background, and done for many
+# erasures at once.
+_SWEPT_AT_ONCE = 50_000
+_SWEEP_DELAY_S = 45
 # A reply is about to be prepared, and should have the machine to itself.
 _UNSETTLED = (TurnState.ARRIVED, TurnState.DUE)
 
@@ -41,7 +51,7 @@ class Recall:
         self._indexer = indexer = Indexer(parts.history.connection, self._meaning, library)
         self._search = indexer.search
         self._finder = Finder(indexer.search, indexer.shelf, indexer.latest)
-        self._work_waits = asyncio.Event()
+        self._alarms: dict[Step, asyncio.Event] = {}
         self._tried: tuple[str, float] = ("", 0)
 
     @property
@@ -77,14 +87,16 @@ class Recall:
         """
         indexer, search = self._indexer, self._search
 
-        async def stage(name: str, step: Callable[[], Awaitable[int]], total: int) -> None:
+        async def stage(name: str, step: Step, total: int) -> None:
             done = 0
             while done < total and (count := await step()):
                 done = min(done + count, total)
                 on_progress(name, done, total)
 
         words = partial(indexer.index_words, _TURNS_IN_A_BULK_STEP)
-        await stage("Indexing words", words, await search.read(search.count_unindexed))
+        await stage("Indexing words", words, new := await search.read(search.count_unindexed))
+        if new > _TURNS_IN_A_BULK_STEP:
+            await indexer.sweep()
         await indexer.load_model(
             lambda at: on_progress(
                 f"{at.stage.capitalize()} the embedding model", at.done, at.total
@@ -102,22 +114,29 @@ class Recall:
         await self.catch_up(on_progress)
 
     async def purge(self) -> None:
-        """Returns once nothing of a deleted or edited row is left in an index or a cache."""
-        await self._indexer.drop_stale_vectors()
-        await self._search.read(self._indexer.latest.forget)
+        """Returns once nothing of a deleted or edited row is left in an index or a cache.
+
+        But a running familiar with a long history keeps the hashed terms for about a minute.
+        """
+        indexer = self._indexer
+        await indexer.drop_stale_vectors()
+        await self._search.read(indexer.latest.drop_erased)
         term_for.cache_clear()
-        await self._indexer.sweep()
-        self._work_waits.set()
+        if not self._alarms or await self._search.read(self._search.newest_id) <= _SWEPT_AT_ONCE:
+            await self._sweep_remnants()
+        self._wake()
 
     async def run(self) -> None:
         """Keeps the index current until cancelled."""
+        steps = (self._index_words, self._embed, self._sweep_in_a_while)
+        self._alarms = {step: asyncio.Event() for step in steps}
         self._parts.events.listen(self._notice)
         try:
-            while True:
-                self._work_waits.clear()
-                if not await self._step():
-                    await self._work_waits.wait()
+            async with asyncio.TaskGroup() as group:
+                for step, alarm in self._alarms.items():
+                    group.create_task(_repeat(step, alarm))
         finally:
+            self._alarms = {}
             self._parts.events.ignore(self._notice)
 
     async def close(self) -> None:
@@ -127,14 +146,46 @@ class Recall:
         if isinstance(event, TurnsRevised | MemoriesChanged | FilesChanged) or (
             isinstance(event, TurnRecorded) and event.turn.state not in _UNSETTLED
         ):
-            self._work_waits.set()
+            self._wake()
 
-    async def _step(self) -> int:
-        indexer = self._indexer
-        if done := await indexer.index_words(_TURNS_IN_A_STEP):
-            return done
-        name, now_s = self._meaning.wanted, self._parts.clock.monotonic()
-        if name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S:
+    def _wake(self) -> None:
+        for alarm in self._alarms.values():
+            alarm.set()
+
+    async def _index_words(self) -> int:
+        if done := await self._indexer.index_words(_TURNS_IN_A_STEP):
+            self._alarms[self._embed].set()
+        return done
+
+    async def _embed(self) -> int:
+        indexer, name, now_s = self._indexer, self._meaning.wanted, self._parts.clock.monotonic()
+        has_notes = bool(await indexer.unembedded_notes() or indexer.shelf.notes)
+        may_try = name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S
+        if may_try and (has_notes or await self._search.read(self._search.newest_id)):
             self._tried = name, now_s
             await indexer.load_model(lambda _: None)
+        if not self._meaning.model:
+            return 0
         return await indexer.embed_notes() or await indexer.embed_turns()
+
+    async def _sweep_in_a_while(self) -> int:
+        if await self._indexer.has_remnants():
+            await self._parts.clock.sleep(_SWEEP_DELAY_S)
+            await self._sweep_remnants()
+            await self._indexer.scrub()
+        return 0
+
+    async def _sweep_remnants(self) -> None:
+        if await self._indexer.has_remnants():
+            await self._indexer.sweep()
+
+
+async def _repeat(step: Step, alarm: asyncio.Event) -> None:
+    while True:
+        alarm.clear()
+        try:
+            if await step():
+                continue
+        except FamiliarError as error:
+            log.warning("Indexing will be tried again: %s", error)
+        await alarm.wait()

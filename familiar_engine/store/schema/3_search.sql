@@ -23,7 +23,9 @@ INSERT INTO search_queue SELECT id FROM turns WHERE state != 'held';
 CREATE TABLE search_turns (
     turn_id INTEGER PRIMARY KEY,
     room INTEGER NOT NULL,
+    -- Hashed. Those after a | stand only in the turn's questions.
     terms TEXT NOT NULL,
+    traits INTEGER NOT NULL,
     -- The vector counts only if this is search_state's generation.
     generation INTEGER NOT NULL,
     vector BLOB
@@ -33,6 +35,9 @@ CREATE INDEX search_turns_by_generation ON search_turns (generation);
 CREATE VIRTUAL TABLE search_terms USING fts5 (
     terms, content = '', detail = none, columnsize = 0, tokenize = ascii
 );
+-- Left to itself, FTS5 merges hundreds of pages inside one write. The indexer does it in steps.
+INSERT INTO search_terms (search_terms, rank)
+    VALUES ('automerge', 0), ('crisismerge', 500), ('usermerge', 2);
 -- Of memories and passages, under a digest of the model's name and their text.
 CREATE TABLE search_vectors (digest TEXT PRIMARY KEY, vector BLOB NOT NULL);
 
