@@ -2,9 +2,10 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
@@ -22,6 +23,13 @@ Result = TypeVar("Result")
 # For a turn that no platform gave an id. The position keeps two familiars' turns apart.
 OWN_ID = "'turn-' || id || '-' || position"
 _MOST_ANSWERED = 20
+_BATCH = 1000
+_CACHE_KIB = 64 * 1024
+_COLUMNS = (
+    "id, familiar_id, place_id, thread, speaker, author_platform, author_user_id,"
+    " author_username, author_display_name, text, at, position, mode"
+)
+_WIDTH = _COLUMNS.count(",") + 1
 
 
 class Entry(NamedTuple):
@@ -66,6 +74,8 @@ class Intake(Memories):
         self._unanswered: defaultdict[Room, deque[tuple[int, int]]] = defaultdict(
             lambda: deque(maxlen=_MOST_ANSWERED)
         )
+        self._turns: list[object] = []
+        self._answers: list[tuple[int, int]] = []
         self._execute = self._db.conn.execute
 
     async def take(self, work: Callable[[], Result]) -> Result:
@@ -88,39 +98,23 @@ class Intake(Memories):
         """The new turn's id or, with nothing added, what has the entry's id already."""
         self.check_wanted()
         room, turn_id = Room(entry.place.id, entry.thread), self._next_id
-        self._open(room.place_id)
+        if room.place_id not in self._opened:
+            self._open(room.place_id)
         if not self._claim(room.place_id, entry.id, turn_id):
             return self._twin(room.place_id, entry.id)
         for other_id in entry.more_ids:
             self._claim(room.place_id, other_id, turn_id)
         # A time in the future would hold the turn at the end of every window until then.
         position = min(entry.position or position_of(entry.at), self._now)
-        who = entry.author
-        names = (
-            (who.slug, who.platform, who.user_id, who.username, who.display_name)
-            if who
-            else (None,) * 5
-        )
-        self._execute(
-            "INSERT INTO turns (id, familiar_id, place_id, thread, speaker, author_platform,"
-            " author_user_id, author_username, author_display_name, text, at, position, mode,"
-            f" state, reason) VALUES ({'?, ' * 13}'{TurnState.IMPORTED}', '')",
-            (
-                turn_id,
-                self._familiar_id,
-                *room,
-                *names,
-                entry.text,
-                timestamp(entry.at),
-                position,
-                mode.value,
-            ),
-        )
+        self._turns += (turn_id, self._familiar_id, *room, *_names(entry.author))
+        self._turns += (entry.text, timestamp(entry.at), position, str(mode))
         self._next_id += 1
-        if who:
+        if entry.author:
             self._unanswered[room].append((turn_id, position))
         else:
             self._link(entry, room, turn_id, position)
+        if turn_id % _BATCH == 0:
+            self._flush()
         return turn_id
 
     def add_place(self, place: Place) -> None:
@@ -128,6 +122,15 @@ class Intake(Memories):
         readers = place.readers and TypeAdapter(Readers).dump_json(place.readers).decode()
         row = asdict(place) | {"familiar_id": self._familiar_id, "readers": readers}
         self._insert("places", row, "ON CONFLICT DO NOTHING")
+
+    def leave_unread(self, turn_ids: Iterable[int]) -> int:
+        """The memory writer reads no imported turn but these. Returns how many are new."""
+        self._flush()
+        return self._db.conn.executemany(
+            "INSERT INTO unread_turns (turn_id, place_id, thread, position)"
+            " SELECT id, place_id, thread, position FROM turns WHERE id = ?",
+            [(turn_id,) for turn_id in turn_ids if turn_id >= self._first_id],
+        ).rowcount
 
     def add_summary(self, summary: Summary) -> bool:
         """False if its room has one already."""
@@ -155,7 +158,13 @@ class Intake(Memories):
         )
         last = self._execute("SELECT seq FROM sqlite_sequence WHERE name = 'turns'").fetchone()
         self._first_id = self._next_id = last[0] + 1 if last else 1
-        result = work()
+        (cache_size,) = self._execute("PRAGMA cache_size").fetchone()
+        self._execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+        try:
+            result = work()
+            self._flush()
+        finally:
+            self._execute(f"PRAGMA cache_size = {cache_size}")
         self._execute(
             "INSERT INTO platform_messages SELECT turn_id, platform_id FROM claimed"
             " WHERE turn_id >= ? ORDER BY turn_id",
@@ -164,22 +173,31 @@ class Intake(Memories):
         self._execute("DROP TABLE claimed")
         return result
 
-    def _open(self, place_id: int) -> None:
-        if place_id not in self._opened:
-            self._opened.add(place_id)
+    def _flush(self) -> None:
+        """In one statement, since SQLite journals each that fires a trigger."""
+        if count := len(self._turns) // _WIDTH:
+            rows = ", ".join([f"({'?, ' * _WIDTH}'{TurnState.IMPORTED}', '')"] * count)
             self._execute(
-                "INSERT OR IGNORE INTO claimed"
-                f" SELECT place_id, coalesce(platform_id, {OWN_ID}), id"
-                " FROM turns LEFT JOIN platform_messages ON turn_id = id"
-                " WHERE familiar_id = ? AND place_id = ?",
-                [self._familiar_id, place_id],
+                f"INSERT INTO turns ({_COLUMNS}, state, reason) VALUES {rows}", self._turns
             )
+            self._db.conn.executemany("INSERT OR IGNORE INTO answers VALUES (?, ?)", self._answers)
+            self._turns, self._answers = [], []
+
+    def _open(self, place_id: int) -> None:
+        self._opened.add(place_id)
+        self._execute(
+            f"INSERT OR IGNORE INTO claimed SELECT place_id, coalesce(platform_id, {OWN_ID}), id"
+            " FROM turns LEFT JOIN platform_messages ON turn_id = id"
+            " WHERE familiar_id = ? AND place_id = ?",
+            [self._familiar_id, place_id],
+        )
 
     def _claim(self, place_id: int, platform_id: str, turn_id: int) -> bool:
         sql = "INSERT OR IGNORE INTO claimed VALUES (?, ?, ?)"
         return bool(self._execute(sql, (place_id, platform_id, turn_id)).rowcount)
 
     def _twin(self, place_id: int, platform_id: str) -> Twin:
+        self._flush()
         turn_id, text, at = self._execute(
             "SELECT id, text, at FROM claimed JOIN turns ON id = turn_id"
             " WHERE claimed.place_id = ? AND platform_id = ?",
@@ -191,12 +209,16 @@ class Intake(Memories):
         """Erasing a message takes the replies to it too, so it must be known which they are."""
         waiting = self._unanswered.pop(room, ())
         if reply.answers is None:
-            for turn_id, earlier in waiting:
-                if earlier <= position:
-                    self._execute("INSERT INTO answers VALUES (?, ?)", (reply_id, turn_id))
+            self._answers += [(reply_id, id) for id, earlier in waiting if earlier <= position]
         for platform_id in reply.answers or ():
-            self._execute(
-                "INSERT OR IGNORE INTO answers"
-                " SELECT ?, turn_id FROM claimed WHERE place_id = ? AND platform_id = ?",
+            self._answers += self._execute(
+                "SELECT ?, turn_id FROM claimed WHERE place_id = ? AND platform_id = ?",
                 (reply_id, room.place_id, platform_id),
             )
+
+
+@lru_cache(maxsize=4096)
+def _names(who: Author | None) -> tuple[str | None, ...]:
+    if not who:
+        return (None,) * 5
+    return who.slug, who.platform, who.user_id, who.username, who.display_name

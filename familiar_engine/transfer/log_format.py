@@ -23,16 +23,12 @@ MAX_NAME_CHARACTERS = 200
 _WHOLE_NUMBER = re.compile(r"(\d{1,19})|(\d{1,15})\.0+", re.ASCII)
 MODES = {mode.value: mode for mode in Mode}
 _KINDS = {kind.value: kind for kind in Kind if kind is not Kind.CONSOLE}
-_PLACE_KEYS = (
-    "channel",
-    "server",
-    "restricted",
-    "channel_kind",
-    "channel_name",
-    "server_name",
-    "parent",
-    "parent_name",
+_SETTING_KEYS = (
+    *("channel", "server", "restricted", "channel_kind", "channel_name", "server_name"),
+    *("parent", "parent_name", "spoken", "mode"),
+    *("author", "own", "author_platform", "author_id", "username"),
 )
+_RARE_KEYS = ("position", "more_ids", "answers")
 
 Line = dict[str, Any]
 
@@ -44,7 +40,8 @@ class LineReader:
         self._own_name = own_name.casefold()
         self._zone = zone
         self._redact = redact
-        self._place_from = lru_cache(maxsize=4096)(self._read_place)
+        # Who speaks where repeats from line to line, and is most of the work.
+        self._known_setting = lru_cache(maxsize=20_000)(self._setting)
 
     def entry(self, line: Line) -> Entry:
         if not isinstance(text := line.get("text"), str):
@@ -56,19 +53,27 @@ class LineReader:
             at = parse_time(time, self._zone)
         except ValueError as error:
             raise ValueError(f"time {time!r} {error}") from None
-        position = self._word(line, "position")
-        return Entry(
-            self._required(line, "id"),
-            self._place(line),
-            self._author(line),
-            self._clean(text),
-            at,
-            SPOKEN if _flag(line, "spoken") else TYPED,
-            MODES.get(str(line.get("mode"))),
-            int(position) if _WHOLE_NUMBER.fullmatch(position) and position.isdigit() else None,
-            self._ids(line, "more_ids") or (),
-            self._ids(line, "answers"),
+        values = tuple(map(line.get, _SETTING_KEYS))
+        try:
+            place, author, thread, mode = self._known_setting(values)
+        except TypeError:  # A list cannot be looked up. Reading it says what is wrong.
+            place, author, thread, mode = self._setting(values)
+        entry = Entry(
+            self._required(line, "id"), place, author, self._clean(text), at, thread, mode
         )
+        if line.keys().isdisjoint(_RARE_KEYS):
+            return entry
+        position = self._word(line, "position")
+        return entry._replace(
+            position=int(position) if position.isdecimal() else None,
+            more_ids=self._ids(line, "more_ids") or (),
+            answers=self._ids(line, "answers"),
+        )
+
+    def _setting(self, values: tuple[object, ...]) -> tuple[Place, Author | None, str, Mode | None]:
+        line = dict(zip(_SETTING_KEYS, values, strict=True))
+        thread = SPOKEN if _flag(line, "spoken") else TYPED
+        return self._place(line), self._author(line), thread, MODES.get(str(line["mode"]))
 
     def _author(self, line: Line) -> Author | None:
         name = self._required(line, "author")
@@ -80,14 +85,6 @@ class LineReader:
         return person_called(name)
 
     def _place(self, line: Line) -> Place:
-        values = tuple(map(line.get, _PLACE_KEYS))
-        try:
-            return self._place_from(values)
-        except TypeError:  # A list cannot be looked up. Reading it says what is wrong.
-            return self._read_place(values)
-
-    def _read_place(self, values: tuple[object, ...]) -> Place:
-        line = dict(zip(_PLACE_KEYS, values, strict=True))
         channel_id = self._number(line, "channel")
         if channel_id is None:
             raise _needs("channel", None)

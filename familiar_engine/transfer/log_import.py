@@ -12,7 +12,7 @@ from familiar_engine.transfer.report import OnProgress, Report
 
 async def import_log(mind: Mind, path: Path, on_progress: OnProgress) -> Report:
     """All of it or none. What is new can be recalled once `recall.catch_up` has run."""
-    arrivals = Arrivals(mind.parts)
+    arrivals = Arrivals(mind.parts, await mind.erasure.past())
     reader = LineReader(
         mind.parts.persona().name, mind.parts.profile.settings.zone, mind.parts.secrets.redact
     )

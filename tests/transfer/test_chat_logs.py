@@ -124,6 +124,24 @@ async def test_stopping_halfway_keeps_nothing(idle, bring, bare_home):
     assert await texts(idle) == []
 
 
+async def test_what_was_erased_does_not_come_back(idle, bring):
+    log = [
+        line(1, "my debts"),
+        line(2, "Forty crowns!", author="Wisp"),
+        line(3, "a typo", author="Tomas"),
+        line(4, "Pardon?", author="Wisp", answers=[3]),
+        line(5, "good evening", author="Tomas"),
+        line(6, "And to you.", author="Wisp"),
+        line(7, "from a wrong clock", time="2999-01-01"),
+    ]
+    await bring(*log)
+    await idle.mind.erasure.forget("console-ingrid")
+    await idle.mind.erasure.delete_messages(TAVERN, ["3"])
+    report = await bring(*log)
+    assert await texts(idle) == ["good evening", "And to you."]
+    assert report.passed_over == {"erased before": 5, "already here": 2}
+
+
 async def test_secrets_are_not_stored(idle, bring):
     idle.files.secrets.save("SOME_KEY", "sk-very-secret-indeed")
     await bring(line(1, "it is sk-very-secret-indeed \ud83d"))

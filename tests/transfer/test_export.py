@@ -52,7 +52,7 @@ async def told(engine):
     return [
         (turn.room, turn.author, turn.text, turn.at)
         for place in PLACES
-        for turn in await engine.history.turns.latest(place.id, 50)
+        for turn in sorted(await engine.history.turns.latest(place.id, 50), key=lambda t: t.thread)
     ]
 
 

@@ -85,6 +85,34 @@ async def test_what_it_learned_keeps_to_those_who_could_read_every_room(idle, ol
     assert "forty crowns" in bare_home.read("memory/people/discord-1.md").split("Learned in")[1]
 
 
+async def test_the_operator_can_widen_a_memory_as_the_report_says(idle, old, bare_home):
+    await bring_folder(idle, old)
+    title, *rest = bare_home.read("memory/topics/the-mill.md").splitlines(keepends=True)
+    bare_home.write(
+        "memory/topics/the-mill.md", "".join([title, "It burned down in May.\n", *rest])
+    )
+    await idle.mind.library.load(read_only=False)
+    assert idle.mind.library.problems == []
+    assert any("burned down" in passage.text for passage in idle.mind.library.passages)
+
+
+async def test_the_writer_goes_on_from_the_old_watermark(idle, old, bare_home):
+    await bring_folder(idle, old)
+    unread = bare_home.rows("SELECT text FROM unread_turns JOIN turns ON id = turn_id ORDER BY id")
+    assert unread == [(text,) for *_, text, _ in TURNS[3:]]
+
+
+async def test_someone_forgotten_stays_forgotten(idle, old, bare_home):
+    await bring_folder(idle, old)
+    await idle.mind.erasure.forget("discord-1")
+    memories = bare_home.rows("SELECT * FROM memories")
+    report = await bring_folder(idle, old)
+    assert report.passed_over == {"erased before": len(TURNS)}
+    assert bare_home.rows("SELECT * FROM memories") == memories
+    for content in contents(bare_home.folder.path).values():
+        assert b"Inga" not in content and b"forty crowns" not in content
+
+
 async def test_the_operators_own_files_and_settings_stay(idle, old, bare_home):
     bare_home.write("character.toml", '# mine\ndisplay_tz = "Asia/Tokyo"\n')
     bare_home.write("subscriptions.toml", "[[subscription]]\nchannel_id = 99\n")

@@ -1,5 +1,6 @@
 """Carries over the turns, and those summaries that keep to one audience."""
 
+from collections import deque
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -19,6 +20,7 @@ from familiar_engine.transfer.report import OnProgress
 from familiar_engine.transfer.times import parse_time
 
 _BY_NAME_ONLY = "legacy-discord"
+_MOST_UNREAD = 500  # Reading them costs model calls that nobody has asked for.
 
 
 class HistoryCarrier:
@@ -44,6 +46,9 @@ class HistoryCarrier:
         self._summarised: dict[Room, tuple[int, datetime]] = {}
 
     def carry_turns(self, on_progress: OnProgress) -> None:
+        marks = (row.get("last_written_id") for row in self._old.rows("memory_writer_watermark"))
+        written_through = next((mark for mark in marks if isinstance(mark, int)), 0)
+        unread: deque[int] = deque(maxlen=_MOST_UNREAD)
         for count, row in enumerate(self._old.rows("turns", "id"), 1):
             if count % 2000 == 0:
                 on_progress("Reading", count, self._old.turn_count)
@@ -61,6 +66,15 @@ class HistoryCarrier:
             covered = self._summaries.get(room.place_id, {}).get("last_summarised_id")
             if turn_id and isinstance(covered, int) and row["id"] <= covered:
                 self._summarised[room] = turn_id, entry.at
+            if turn_id and row["id"] > written_through:
+                unread.append(turn_id)
+        report = self._arrivals.report
+        if count := self._arrivals.intake.leave_unread(set(unread)):
+            report.advice.append(f"Turns that the memory writer will now catch up on: {count}")
+        if report.added["turn"] and any(map(self._servers.get, self._places)):
+            report.changed.append(
+                "Each new channel keeps to itself until Discord has said who can read it."
+            )
 
     def carry_summaries(self) -> None:
         report = self._arrivals.report
@@ -77,14 +91,12 @@ class HistoryCarrier:
                 report.left_out.append(f"The summary of channel {channel_id}: its turns are gone")
         if mixed:
             report.left_out.append(f"Summaries that mix audiences: {mixed}")
-        if any(place.server_id for place in self._places.values()):
-            report.changed.append(
-                "Each channel keeps to itself until Discord has said who can read it."
-            )
 
     def _entry(self, row: dict[str, Any]) -> Entry:
-        if not isinstance(channel_id := row["channel_id"], int) or channel_id < 0:
-            raise ValueError("channel_id is not an id")
+        for column in ("id", "channel_id"):
+            if not isinstance(row[column], int) or row[column] < 0:
+                raise ValueError(f"{column} is not an id")
+        channel_id = row["channel_id"]
         try:
             at = parse_time(str(row["timestamp"]), UTC)
         except ValueError as error:

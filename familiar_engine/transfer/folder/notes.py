@@ -2,22 +2,33 @@
 
 import json
 import re
+import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from familiar_engine.config.files import normalise
 from familiar_engine.domain.chat import Mode
+from familiar_engine.memory.files.edits import LONGEST_LINE
 from familiar_engine.transfer.folder.source import Source
 from familiar_engine.transfer.folder.target import Target
 from familiar_engine.transfer.report import Report
 
 _LEARNED = ("people", "topics", "sessions")
+_LONGEST_SLUG_BYTES = 220
 _ALIAS_INDEX = "memory/people/_aliases.json"
 _HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,3}[.)])\s+(.*)")
 _RULE = re.compile(r"[\s*_=-]*")
 _ALIASES_HEADING = re.compile(r"^##[ \t]+aliases[ \t]*\n+", re.IGNORECASE | re.MULTILINE)
+
+
+def drop_people(source: Source, is_forgotten: Callable[[str], bool]) -> bool:
+    """Whether there was a file about anyone who has been forgotten."""
+    names = [name for name in source.names("memory/people/", ".md") if is_forgotten(_slug_of(name))]
+    for name in names:
+        source.take(name)
+    return bool(names)
 
 
 def carry_notes(source: Source, target: Target, report: Report) -> list[tuple[str, str]]:
@@ -26,12 +37,11 @@ def carry_notes(source: Source, target: Target, report: Report) -> list[tuple[st
     learned = []
     for kind in _LEARNED:
         for name in source.names(f"memory/{kind}/", ".md"):
-            stem = name.split("/", 2)[2][: -len(".md")]
-            subject = f"{kind}/{_slug(stem)}"
+            subject = f"{kind}/{_slug_of(name)}"
             title, aliases, statements = _read(source.take_text(name), has_aliases=kind == "people")
-            learned += [(subject, text) for text in statements]
+            learned += [(subject, text) for each in statements for text in _pieces(each)]
             if kind == "people":
-                _keep_names(target, subject, title, [*aliases, *indexed[_slug(stem)]])
+                _keep_names(target, subject, title, [*aliases, *indexed[_slug_of(name)]])
 
     persona = [*source.names("character.md"), *source.names("memory/self/", ".md")]
     if persona and not target.own_text("character.md"):
@@ -45,8 +55,17 @@ def carry_notes(source: Source, target: Target, report: Report) -> list[tuple[st
     return learned
 
 
+def _pieces(text: str) -> list[str]:
+    return textwrap.wrap(text, LONGEST_LINE, break_on_hyphens=False)
+
+
+def _slug_of(name: str) -> str:
+    return _slug(name.split("/", 2)[2][: -len(".md")])
+
+
 def _slug(stem: str) -> str:
-    return re.sub(r"\W+", "-", stem.casefold())
+    slug = re.sub(r"\W+", "-", stem.casefold())
+    return slug.encode()[:_LONGEST_SLUG_BYTES].decode(errors="ignore")
 
 
 def _read(text: str, *, has_aliases: bool) -> tuple[str, list[str], list[str]]:

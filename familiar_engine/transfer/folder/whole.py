@@ -11,18 +11,24 @@ from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.memory.mind import Mind
-from familiar_engine.transfer.arrivals import Arrivals
+from familiar_engine.transfer.arrivals import ERASED, Arrivals
 from familiar_engine.transfer.folder.database import open_old_history
 from familiar_engine.transfer.folder.history import HistoryCarrier
-from familiar_engine.transfer.folder.notes import carry_notes
+from familiar_engine.transfer.folder.notes import carry_notes, drop_people
 from familiar_engine.transfer.folder.settings import SettingsCarrier
 from familiar_engine.transfer.folder.source import Source
 from familiar_engine.transfer.folder.target import Target
 from familiar_engine.transfer.report import OnProgress, Report
 
+_KEPT_CLOSE = (
+    "What people/, topics/ and sessions/ held may have been learned in any channel or DM, so it "
+    "is used only where everyone could read them all: often nowhere."
+)
 _HOW_TO_WIDEN = (
-    "To let one be used anywhere, open its file in memory/ and move its words out from under "
-    'the "Learned in" heading, leaving the marker behind.'
+    "To let a memory be used anywhere, open its file in memory/ and copy its words, without the "
+    "<!-- mark -->, to just under the title.",
+    "To learn it all again, each thing for its true audience: "
+    "familiar memory rebuild writer --imported",
 )
 
 
@@ -52,7 +58,7 @@ def home_for(data: DataFolder, path: Path, named: str | None) -> Iterator[Famili
 
 async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Report:
     """All of it or none. Settings and the persona are in force once the files are read again."""
-    parts, arrivals = mind.parts, Arrivals(mind.parts)
+    parts, arrivals = mind.parts, Arrivals(mind.parts, await mind.erasure.past())
     report = arrivals.report
 
     def carry() -> None:
@@ -61,11 +67,18 @@ async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Repo
         settings = SettingsCarrier(source, target, report)
         settings.character()
         names, subscriptions = settings.sidecars(), settings.subscriptions()
+        forgotten = drop_people(source, arrivals.is_forgotten)
         learned = carry_notes(source, target, report)
         with open_old_history(source, report) as old:
             history = HistoryCarrier(source, old, arrivals, subscriptions, names)
             history.carry_turns(on_progress)
-            history.carry_summaries()
+            if forgotten or report.passed_over[ERASED]:
+                learned = []
+                report.left_out.append(
+                    "Its summaries and what it learned: they may repeat something since erased"
+                )
+            else:
+                history.carry_summaries()
         arrivals.finish()
         # The files do not say where anything was learned, so it may have been in any room.
         rooms, now = frozenset(history.rooms or {Room(CONSOLE.id)}), parts.clock.now()
@@ -80,10 +93,8 @@ async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Repo
             )
             report.added["memory"] += arrivals.intake.add_memory(memory)
         if report.added["memory"]:
-            report.changed.append(
-                "What people/, topics/ and sessions/ held may have been learned in any channel or "
-                "DM, so it is used only where everyone could read them all. " + _HOW_TO_WIDEN
-            )
+            report.changed.append(_KEPT_CLOSE)
+            report.advice += _HOW_TO_WIDEN
         report.left_out += [f"{name}: nothing here reads it" for name in source.names()]
         arrivals.intake.check_wanted()
         target.write()
