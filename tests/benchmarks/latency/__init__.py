@@ -1,0 +1,1 @@
+"""Familiar and Pipecat side by side, timed at the audio."""
