@@ -27,6 +27,8 @@ async def list_recalled(
         await recall.prepare_to_read()
         if recall.trouble:
             notice(recall.trouble)
+        if waiting := await recall.count_unsearchable():
+            notice(f"{waiting:,} turns are not searched: run {engine.name} to have them indexed.")
         async for each in _queries(query):
             found = [_described(engine, it) for it in await recall.find(each, audience, limit)]
             if as_json:

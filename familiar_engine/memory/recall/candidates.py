@@ -20,7 +20,7 @@ Ids = NDArray[np.int64]
 _SAMPLE = 200
 _MOST_ENTRIES = 16_000
 _MOST_COMBINED = 3
-_UNINDEXED_READ = 250
+UNINDEXED_READ = 250
 _SPEAKER_SHARE = 0.2
 _PERIOD_SHARE = 0.15
 
@@ -84,7 +84,7 @@ class Lookup:
     def _add_unindexed(self, skipped: Collection[int]) -> int:
         entries = [
             entry
-            for entry in self._search.unindexed(_UNINDEXED_READ)
+            for entry in self._search.unindexed(UNINDEXED_READ)
             if entry.turn_id not in skipped
             if not self._audience or (entry.place_id, entry.thread) in self._audience.sources
         ]
@@ -104,6 +104,10 @@ class Lookup:
             for term, weight in self._question.terms.items()
             if (count := self._counts[term] + shelf.count_with(term))
         }
+        asked = self._question.terms
+        # A name or a date is no match by itself, unless nothing else was asked.
+        if weights and max(asked[term] for term in weights) < max(asked.values()):
+            return {}
         whole = sum(weights.values())
         return {term: weight / whole for term, weight in weights.items()}
 

@@ -9,7 +9,7 @@ from familiar_engine.memory.files.library import Library
 from familiar_engine.memory.recall.analysis import analyse_entry
 from familiar_engine.memory.recall.latest import Latest
 from familiar_engine.memory.recall.meaning import Meaning
-from familiar_engine.memory.recall.shelf import Shelf
+from familiar_engine.memory.recall.shelf import Note, Shelf
 from familiar_engine.providers.embedded.download import Progress
 from familiar_engine.providers.embedded.embedder import LARGEST_BATCH
 from familiar_engine.store.database import Connection
@@ -29,6 +29,7 @@ class Indexer:
         self._index = SearchIndex(connection)
         self._meaning = meaning
         self._library = library
+        self._notes_checked: list[Note] | None = None
         self._loading = asyncio.Lock()
         self._keeping_notes = asyncio.Lock()
         self._sweeping = asyncio.Lock()
@@ -74,6 +75,7 @@ class Indexer:
             wanted = await self.unembedded_notes()
             new = {key: each for key, each in zip(texts, vectors, strict=True) if key in wanted}
             await self._index.add_note_vectors(new)
+            self._notes_checked = None
             await self.search.read(partial(self.shelf.add_vectors, new))
         return len(vectors)
 
@@ -84,14 +86,20 @@ class Indexer:
 
         return await self.search.read(read)
 
-    async def drop_stale_vectors(self) -> None:
+    async def drop_stale_vectors(self) -> bool:
+        """Those of memories and passages that are gone. Whether there were any."""
+
         def stale() -> set[str]:
             self.refresh_shelf()
-            return self.search.note_digests() - {note.digest for note in self.shelf.notes}
+            if self.shelf.notes is self._notes_checked:
+                return set()
+            self._notes_checked = notes = self.shelf.notes
+            return self.search.note_digests() - {note.digest for note in notes}
 
         async with self._keeping_notes:
             if digests := await self.search.read(stale):
                 await self._index.drop_note_vectors(digests)
+        return bool(digests)
 
     async def has_remnants(self) -> bool:
         return (await self.search.read(self.search.state)).remnants > 0

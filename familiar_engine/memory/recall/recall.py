@@ -19,6 +19,7 @@ from familiar_engine.domain.text import well_formed
 from familiar_engine.memory.files.library import Library
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
+from familiar_engine.memory.recall.candidates import UNINDEXED_READ
 from familiar_engine.memory.recall.finder import Finder
 from familiar_engine.memory.recall.indexer import Indexer
 from familiar_engine.memory.recall.latest import KEPT
@@ -79,6 +80,10 @@ class Recall:
     async def prepare_to_read(self) -> None:
         """In place of `run`, for a process that must change nothing."""
         await self._meaning.load(on_download=None)
+
+    async def count_unsearchable(self) -> int:
+        """Old turns that wait to be indexed, as after an import that was cut short."""
+        return max(await self._search.read(self._search.count_unindexed) - UNINDEXED_READ, 0)
 
     async def catch_up(self, on_progress: OnProgress = lambda *_: None) -> None:
         """Indexes all that is new. `on_progress` gets a stage's name, how many done, of how many.
@@ -159,9 +164,10 @@ class Recall:
 
     async def _embed(self) -> int:
         indexer, name, now_s = self._indexer, self._meaning.wanted, self._parts.clock.monotonic()
-        has_notes = bool(await indexer.unembedded_notes() or indexer.shelf.notes)
+        if await indexer.drop_stale_vectors():
+            await indexer.scrub()
         may_try = name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S
-        if may_try and (has_notes or await self._search.read(self._search.newest_id)):
+        if may_try and (indexer.shelf.notes or await self._search.read(self._search.newest_id)):
             self._tried = name, now_s
             await indexer.load_model(lambda _: None)
         if not self._meaning.model:

@@ -55,7 +55,8 @@ CREATE TRIGGER search_turn_erased AFTER DELETE ON turns BEGIN
     DELETE FROM search_turns WHERE turn_id = old.id;
     DELETE FROM search_queue WHERE turn_id = old.id;
 END;
-CREATE TRIGGER search_terms_dropped AFTER DELETE ON search_turns BEGIN
+-- A rebuild blanks the terms first, since it cannot trust search_terms to hold them.
+CREATE TRIGGER search_terms_dropped AFTER DELETE ON search_turns WHEN old.terms != '' BEGIN
     INSERT INTO search_terms (search_terms, rowid, terms)
         VALUES ('delete', old.turn_id << 20 | old.room, old.terms);
     UPDATE search_rooms SET turns = turns - 1 WHERE number = old.room;
