@@ -17,6 +17,14 @@ class Grant:
     allowed_members: frozenset[int] = frozenset()
     denied_members: frozenset[int] = frozenset()
 
+    @property
+    def role_sets(self) -> tuple[frozenset[int], ...]:
+        return self.server_roles, self.allowed_roles, self.denied_roles
+
+    @property
+    def member_sets(self) -> tuple[frozenset[int], ...]:
+        return self.allowed_members, self.denied_members
+
     def admits(self, roles: frozenset[int], member: int | None = None) -> bool:
         if member in self.allowed_members or member in self.denied_members:
             return member in self.allowed_members
@@ -35,6 +43,8 @@ class Readers:
 
     def include(self, others: "Readers") -> bool:
         """Whether anyone who can see the other channel could have read this one."""
+        if self == others:  # As a channel feeds itself, even if some there cannot look back.
+            return True
         if self.adults_only and not others.adults_only:
             return False
         return all(_includes(grant, others.view) for grant in (self.view, *self.looking_back))
@@ -45,13 +55,24 @@ OPEN = Readers()
 
 @lru_cache(maxsize=65_536)
 def _includes(wide: Grant, narrow: Grant) -> bool:
+    roles = _one_of_each_kind(
+        narrow.server_roles | narrow.allowed_roles | wide.denied_roles,
+        [each for grant in (wide, narrow) for each in grant.role_sets],
+    )
+    members = _one_of_each_kind(
+        narrow.allowed_members | wide.denied_members,
+        [each for grant in (wide, narrow) for each in grant.member_sets],
+    )
     # Two roles are enough for any exception: one that lets its holder in, one that shuts them out.
-    roles = narrow.server_roles | narrow.allowed_roles | wide.denied_roles
     holdings = [frozenset(held) for count in range(3) for held in combinations(roles, count)]
-    members = (None, *narrow.allowed_members, *wide.denied_members)
     return all(
         wide.admits(held, member)
-        for member in members
+        for member in (None, *members)
         for held in holdings
         if narrow.admits(held, member)
     )
+
+
+def _one_of_each_kind(ids: frozenset[int], sets: list[frozenset[int]]) -> list[int]:
+    """A server may have 250 roles, but those that stand in the same sets all act alike."""
+    return list({tuple(id in each for each in sets): id for id in ids}.values())

@@ -24,11 +24,8 @@ class Memories(Repository):
         return self._add(memory, replacing)
 
     @transaction
-    def retire(self, memory_id: int, at: datetime) -> None:
-        self._db.execute(
-            "UPDATE memories SET retired_at = ? WHERE id = ? AND retired_at IS NULL",
-            [timestamp(at), memory_id],
-        )
+    def retire(self, memory_id: int, at: datetime, by: Hand = Hand.OPERATOR) -> None:
+        self._retire(memory_id, at, by)
 
     @transaction
     def believed(self, at: datetime, subject: str | None = None) -> list[Memory]:
@@ -85,12 +82,15 @@ class Memories(Repository):
         for turn_id in set(memory.source_ids):
             self._insert("memory_sources", {"memory_id": memory_id, "turn_id": turn_id})
         for old_id in replacing:
-            self._db.execute(
-                "UPDATE memories SET retired_at = ?, replaced_by = ?"
-                " WHERE id = ? AND retired_at IS NULL",
-                [row["recorded_at"], memory_id, old_id],
-            )
+            self._retire(old_id, memory.recorded_at, memory.written_by, memory_id)
         return replace(memory, id=memory_id)
+
+    def _retire(self, memory_id: int, at: datetime, by: Hand, successor: int | None = None) -> None:
+        self._db.execute(
+            "UPDATE memories SET retired_at = ?, retired_by = ?, replaced_by = ?"
+            " WHERE id = ? AND retired_at IS NULL",
+            [timestamp(at), by.value, successor, memory_id],
+        )
 
 
 def memory_from(row: dict[str, Any]) -> Memory:

@@ -20,6 +20,7 @@ from familiar_engine.domain.events import (
     LinkChanged,
     PlacesChanged,
     TurnRecorded,
+    TurnsRevised,
 )
 from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
@@ -100,6 +101,8 @@ class LivePane(PlacePane):
             case TurnRecorded(turn):
                 self._unread[turn.place_id] += turn.state is not TurnState.ANSWERED
                 self._places.refresh()
+            case TurnsRevised(place_ids) if self.place.id in place_ids:
+                self._turns_changed = True
             case DraftChanged(place_id, _, status):
                 self._drafts.pop(place_id, None)
                 self._drafts |= {place_id: event} if status else {}

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.containers import Horizontal
+from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Static, Tab, Tabs
 
@@ -20,6 +21,7 @@ from familiar_tui.panes.channels import ChannelsPane
 from familiar_tui.panes.context import ContextPane
 from familiar_tui.panes.live import LivePane
 from familiar_tui.panes.log import LogPane
+from familiar_tui.panes.memory import MemoryPane
 from familiar_tui.panes.models import ModelsPane
 from familiar_tui.panes.pane import Pane, PlacePane
 from familiar_tui.panes.voice import VoicePane
@@ -32,10 +34,10 @@ from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.status import StatusBar
 
-PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, LogPane)
+PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, MemoryPane, LogPane)
 _SHORTCUTS = (
-    "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]  "
-    "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/] "
+    "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]",
+    "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/]",
 )
 
 
@@ -69,7 +71,7 @@ class Panel(Screen[None]):
     DEFAULT_CSS = """
     Panel {
         #tabs { height: 1; background: $surface; }
-        #shortcuts { width: auto; link-style: none; }
+        .shortcut { width: auto; padding: 0 1; link-style: none; }
         Tabs { width: 1fr; height: 1; }
         Underline { display: none; }
         #tabs-list-bar, #tabs-scroll { height: 1; }
@@ -106,17 +108,25 @@ class Panel(Screen[None]):
         tabs = (Tab(f"{n} {pane.TITLE}", id=pane.id) for n, pane in enumerate(self.panes, 1))
         self._tabs = Tabs(*tabs)
         self._tabs.can_focus = False
+        self._shortcuts = [Static(each, classes="shortcut") for each in _SHORTCUTS]
         self._switcher = ContentSwitcher(*self.panes, initial=self.panes[0].id)
 
     def compose(self) -> ComposeResult:
         yield StatusBar(self._engine)
-        yield Horizontal(self._tabs, Static(_SHORTCUTS, id="shortcuts"), id="tabs")
+        yield Horizontal(self._tabs, *self._shortcuts, id="tabs")
         yield self._switcher
         yield KeyBar()
 
     def on_mount(self) -> None:
         if why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0]):
             self.call_after_refresh(self.action_setup)
+
+    def on_resize(self) -> None:
+        """Shortcuts give way to the tabs. Help lists them too."""
+        spare = self.size.width - sum(len(f" 1 {pane.TITLE} ") for pane in self.panes)
+        for shortcut, markup in zip(self._shortcuts, _SHORTCUTS, strict=True):
+            spare -= Content.from_markup(f" {markup} ").cell_length
+            shortcut.display = spare >= 0
 
     def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
         activated.stop()
@@ -129,6 +139,11 @@ class Panel(Screen[None]):
         self._show(pane)
         await pane.repaint()
         await pane.run_action(action)
+
+    async def action_in_pane(self, action: str) -> None:
+        """For a link in a pane, whose own widget does not have the pane's actions."""
+        if pane := self._switcher.visible_content:
+            await pane.run_action(action)
 
     def action_setup(self) -> None:
         self.app.push_screen(Setup(self._engine))

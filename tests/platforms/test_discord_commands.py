@@ -184,7 +184,10 @@ async def test_commands_are_registered_only_when_they_change(home, inn, discord)
             pass
 
     voice = ["subscribe-my-voice", "unsubscribe-voice", "voice-opt-out", "voice-opt-in"]
-    assert (discord.command_syncs, set(discord.commands)) == (1, {*STEWARD_COMMANDS, *voice})
+    assert (discord.command_syncs, set(discord.commands)) == (
+        1,
+        {*STEWARD_COMMANDS, *voice, "forget-me", "memory"},
+    )
 
 
 async def test_unsubscribing_ends_the_replies_under_way(bot, home, inn, llm):

@@ -13,6 +13,7 @@ from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
+from familiar_engine.memory.mind import Mind
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.directory import (
@@ -39,6 +40,7 @@ class DiscordConnection:
         channels: Channels,
         contexts: LastContext,
         calls: Calls,
+        mind: Mind,
         events: Events,
         clock: Clock,
     ) -> None:
@@ -48,7 +50,7 @@ class DiscordConnection:
         self.outlet = DiscordOutlet(self._logged_in_client, clock)
         self.calls = DiscordCalls(files, channels, calls, self.outlet, events, clock)
         self._new_client: Callable[[], Client] = lambda: Client(
-            files, channels, contexts, self.calls, events, self._set_status
+            files, channels, contexts, self.calls, mind, self.outlet, self._set_status
         )
         self._files = files
         self._events = events

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import discord
 
 from familiar_engine.domain.chat import Place
+from familiar_engine.platforms.discord.access import Access
 from familiar_engine.platforms.discord.translate import ServerChannel, place_of
 
 _PERMISSIONS = discord.Permissions(
@@ -46,17 +47,20 @@ def listings(client: discord.Client) -> list[Listing]:
     """In the order of Discord's sidebar, each channel followed by its active threads."""
     found: list[Listing] = []
     for server in client.guilds:
+        access = Access(server)
         threads: dict[int, list[ServerChannel]] = {}
         for thread in server.threads:
             threads.setdefault(thread.parent_id, []).append(thread)
         for _, channels in server.by_category():
             for channel in channels:
                 if channel.permissions_for(server.me).view_channel:
-                    found += map(_listing, [channel, *threads.get(channel.id, [])])
+                    found += [
+                        _listing(each, access) for each in (channel, *threads.get(channel.id, []))
+                    ]
     return found
 
 
-def _listing(channel: ServerChannel) -> Listing:
+def _listing(channel: ServerChannel, access: Access) -> Listing:
     allowed = channel.permissions_for(channel.guild.me)
     if isinstance(channel, discord.Thread | discord.ForumChannel):
         lacks = "" if allowed.send_messages_in_threads else "Send Messages in Threads"
@@ -64,4 +68,4 @@ def _listing(channel: ServerChannel) -> Listing:
         lacks = "Speak" if allowed.connect else "Connect"
     else:
         lacks = "" if allowed.send_messages else "Send Messages"
-    return Listing(place_of(channel), lacks)
+    return Listing(place_of(channel, access), lacks)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakValueDictionary
 
 import aiohttp
 import discord
@@ -16,12 +17,14 @@ from familiar_engine.domain.ports import Clock, Reply
 NETWORK_ERRORS = (discord.HTTPException, aiohttp.ClientError, OSError)
 MESSAGE_LIMIT = 2000
 _TYPING_RENEWAL_S = 8  # The indicator lasts for ten.
+_RECEIPT_PATIENCE_S = 5
 
 
 class DiscordOutlet:
     def __init__(self, current_client: Callable[[], discord.Client | None], clock: Clock) -> None:
         self._current_client = current_client
         self._clock = clock
+        self._posting: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     async def deliver(self, reply: Reply) -> None:
         indicator = asyncio.create_task(self._keep_typing(reply.place))
@@ -33,9 +36,20 @@ class DiscordOutlet:
 
         async def send(part: str) -> str:
             answering = None if reply.delivered else reply.answers[-1].platform_id
-            return await self.send(reply.place, part, answering)
+            sending = asyncio.create_task(self.send(reply.place, part, answering))
+            try:
+                return await asyncio.shield(sending)
+            except asyncio.CancelledError:
+                await self._await_receipt(sending, reply, part)
+                raise
 
-        await send_in_parts(reply, text, MESSAGE_LIMIT, send)
+        async with self._posting.setdefault(reply.place.id, asyncio.Lock()):
+            await send_in_parts(reply, text, MESSAGE_LIMIT, send)
+
+    async def posted(self, place_id: int) -> None:
+        """Waits for a reply that is being posted there, whose messages are not yet stored."""
+        async with self._posting.get(place_id) or asyncio.Lock():
+            pass
 
     async def send(self, place: Place, text: str, answering: str | None = None) -> str:
         client = self._client()
@@ -51,6 +65,12 @@ class DiscordOutlet:
 
     async def notify(self, place: Place, notice: str) -> None:
         await self.send(place, f"-# {notice}")  # Small grey text, unlike the character's.
+
+    async def _await_receipt(self, sending: asyncio.Task[str], reply: Reply, part: str) -> None:
+        """A part that is on its way will be seen. Unrecorded, it would be said a second time."""
+        with suppress(DeliveryError, TimeoutError):
+            reply.platform_ids.append(await asyncio.wait_for(sending, _RECEIPT_PATIENCE_S))
+            reply.delivered = f"{reply.delivered}\n{part}".lstrip("\n")
 
     async def _keep_typing(self, place: Place) -> None:
         with suppress(DeliveryError, *NETWORK_ERRORS):

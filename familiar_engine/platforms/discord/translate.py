@@ -3,6 +3,7 @@
 import discord
 
 from familiar_engine.domain.chat import Address, Author, Caller, Message, Place, PlaceKind
+from familiar_engine.platforms.discord.access import Access
 
 PLATFORM = "discord"
 Person = discord.User | discord.Member
@@ -26,18 +27,28 @@ def caller_of(
     )
 
 
-def place_of(channel: ServerChannel) -> Place:
+def place_of(channel: ServerChannel, access: Access | None = None) -> Place:
+    """For many channels of one server, pass its `access`."""
     server = channel.guild
+    readers = (access or Access(server)).readers_of
     if not isinstance(channel, discord.Thread):
         kind = _KINDS.get(type(channel), PlaceKind.CHANNEL)
-        return Place(channel.id, kind, channel.name, server.id, server.name)
+        return Place(
+            channel.id, kind, channel.name, server.id, server.name, readers=readers(channel.id)
+        )
     if isinstance(channel.parent, discord.ForumChannel):
         kind = PlaceKind.FORUM_POST
     else:
         kind = PlaceKind.PRIVATE_THREAD if channel.is_private() else PlaceKind.THREAD
-    parent_name = channel.parent.name if channel.parent else str(channel.parent_id)
     return Place(
-        channel.id, kind, channel.name, server.id, server.name, channel.parent_id, parent_name
+        channel.id,
+        kind,
+        channel.name,
+        server.id,
+        server.name,
+        channel.parent_id,
+        channel.parent.name if channel.parent else str(channel.parent_id),
+        readers(channel.parent_id),
     )
 
 
@@ -49,7 +60,7 @@ def message_of(message: discord.Message, place: Place, bot_id: int, own_name: st
     return Message(
         place,
         author_of(message.author),
-        _text_of(message, bot_id, own_name),
+        text_of(message, bot_id, own_name),
         message.created_at,
         platform_id=str(message.id),
         address=_address_of(message, bot_id),
@@ -57,7 +68,7 @@ def message_of(message: discord.Message, place: Place, bot_id: int, own_name: st
     )
 
 
-def _text_of(message: discord.Message, bot_id: int, own_name: str) -> str:
+def text_of(message: discord.Message, bot_id: int, own_name: str) -> str:
     # The account may be called something else than the character who is using it.
     for mention in _mentions_of_bot(message, bot_id):
         message.content = message.content.replace(mention, f"@{own_name}")

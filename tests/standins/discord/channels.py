@@ -46,6 +46,15 @@ class Channel:
     def payload(self):
         raise NotImplementedError
 
+    def partial_payload(self):
+        return self.payload()
+
+    async def purge(self, *messages):
+        """Deletes them at once, as a moderator's bot does."""
+        ids = [str(self.messages.pop(message.id).id) for message in messages]
+        self.announce_to_readers("MESSAGE_DELETE_BULK", self.location() | {"ids": ids})
+        await self.discord.gateway.delivered()
+
     async def say(self, author, content, *, reply_to=None, attachments=(), type=None, ping=True):
         """Posts as a person, and returns once a connected bot has received it.
 

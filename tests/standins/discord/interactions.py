@@ -1,4 +1,6 @@
-"""One use of a command or a modal, from the event to the bot's last follow-up."""
+"""One use of a command, a button or a modal, from the event to the bot's last follow-up."""
+
+import asyncio
 
 from discord import InteractionResponseType, InteractionType, MessageType
 
@@ -14,6 +16,7 @@ TOKEN_LIFETIME_S = 15 * 60
 MESSAGE = InteractionResponseType.channel_message.value
 DEFER = InteractionResponseType.deferred_channel_message.value
 SILENT_DEFER = InteractionResponseType.deferred_message_update.value
+UPDATE = InteractionResponseType.message_update.value
 MODAL = InteractionResponseType.modal.value
 
 
@@ -37,6 +40,16 @@ class Answer:
     def __repr__(self):
         return f"<Answer {self.modal.title if self.modal else self.content!r}>"
 
+    async def press(self, label):
+        """Presses one of its buttons. The message that comes back may be edited again later."""
+        button, first = self.message.buttons[label], self._interaction
+        # discord.py listens for a button only once the request that showed it has returned.
+        for _ in range(25):
+            await asyncio.sleep(0.001)
+        press = Interaction(first.channel, first.user, f"the button {label}", on=self.message)
+        data = {"custom_id": button["custom_id"], "component_type": button["type"]}
+        return (await press._run(InteractionType.component, data)).message
+
     async def next_followup(self):
         await self._interaction.discord.until(
             lambda: len(self.followups) > self._taken, f"a follow-up to {self._interaction.name}"
@@ -46,11 +59,12 @@ class Answer:
 
 
 class Interaction:
-    def __init__(self, channel, user, name):
+    def __init__(self, channel, user, name, on=None):
         self.discord = channel.discord
         self.channel = channel
         self.user = user
         self.name = name
+        self.on = on
         self.id = self.discord.next_id()
         self.token = f"interaction-{self.id}"
         self.kind = None
@@ -80,11 +94,15 @@ class Interaction:
         response_type, data = draft.fields.get("type"), draft.fields.get("data") or {}
         from_modal = self.kind is InteractionType.modal_submit
         allowed = (MESSAGE, DEFER, SILENT_DEFER if from_modal else MODAL)
+        allowed += (UPDATE, SILENT_DEFER) if self.on else ()
         if response_type not in allowed:
             wording = f"Value must be one of {set(allowed)}."
             raise invalid_form("type", "BASE_TYPE_CHOICES", wording)
         if response_type == MODAL:
             self.modal = Modal(self, data)
+        elif response_type == UPDATE:
+            Draft(data, draft.files).write_into(self.on, INTERACTION_DEFAULT)
+            self.original = self.on
         elif response_type != SILENT_DEFER:
             self.original = self._post(Draft(data, draft.files), loading=response_type == DEFER)
         self.response_type = response_type
@@ -172,7 +190,7 @@ class Interaction:
             "token": self.token,
             "version": 1,
             "data": data,
-            "channel": channel.payload(),
+            "channel": channel.partial_payload(),
             "context": context_of(channel),
             "app_permissions": str(channel.permissions_of(self.discord.bot).value),
             "attachment_size_limit": MAX_FILE_BYTES,
@@ -180,6 +198,8 @@ class Interaction:
             "entitlements": [],
             "locale": "en-US",
         }
+        if self.on:
+            payload["message"] = self.on.payload()
         if server is None:
             return payload | {"user": self.user.payload()}
         permissions = {"permissions": str(channel.permissions_of(self.user).value)}

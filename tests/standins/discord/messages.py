@@ -47,10 +47,12 @@ class Draft:
         check_allowed_mentions(allowed)
         if any(len(data) > MAX_FILE_BYTES for data in files.values()):
             raise ApiError(Refusal.TOO_LARGE)
-        if not (content.strip() or embeds or files or self.fields.get("components")):
+        components = self.fields.get("components", message.components) or []
+        if not (content.strip() or embeds or files or components):
             raise ApiError(Refusal.EMPTY_MESSAGE)
 
         message.content, message.embeds, message.files = content.strip(), embeds, files
+        message.components = components
         message.pings = pings_in(message, allowed)
 
     def _files_kept_from(self, message):
@@ -88,6 +90,8 @@ class Message:
         self.replied = replied
         self.kind = MessageType.reply if replied else MessageType.default
         self.embeds = []
+        self.components = []
+        self.edited = False
         self.pings = set()
         self.nonce = None
         self.ephemeral = False
@@ -105,6 +109,24 @@ class Message:
     def involves_bot(self):
         bot = self._discord.bot
         return self.author is bot or f"user:{bot.id}" in self.pings
+
+    @property
+    def buttons(self):
+        return {each["label"]: each for row in self.components for each in row["components"]}
+
+    async def edit(self, content):
+        self.revise(content)
+        await self._discord.gateway.delivered()
+
+    def revise(self, content):
+        self.content, self.edited = content, True
+        self.channel.announce_to_readers("MESSAGE_UPDATE", self.event_payload)
+
+    async def unfurl(self, title):
+        """A link's preview arrives as an update of the whole message."""
+        self.embeds = [{"type": "link", "title": title}]
+        self.channel.announce_to_readers("MESSAGE_UPDATE", self.event_payload)
+        await self._discord.gateway.delivered()
 
     async def delete(self):
         self.remove()
@@ -140,7 +162,8 @@ class Message:
             "mention_roles": [str(role) for role in roles if f"role:{role}" in self.pings],
             "mention_everyone": "everyone" in self.pings,
             "timestamp": timestamp_of(self.id),
-            "edited_timestamp": None,
+            "edited_timestamp": timestamp_of(self.id) if self.edited else None,
+            "components": self.components,
             "flags": MessageFlags(ephemeral=self.ephemeral, loading=self.loading).value,
             "tts": False,
             "pinned": False,

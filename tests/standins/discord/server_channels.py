@@ -1,11 +1,12 @@
 """A server's text channels and forums, and the threads inside them."""
 
-from discord import ChannelType, Permissions
+from discord import ChannelType, PermissionOverwrite, Permissions
 
 from .channels import Channel
+from .people import Role
 from .snowflakes import timestamp_of
 
-MEMBER_OVERWRITE = 1
+ROLE_OVERWRITE, MEMBER_OVERWRITE = 0, 1
 
 
 class ServerChannel(Channel):
@@ -13,7 +14,8 @@ class ServerChannel(Channel):
         self.position = len(server.channels)
         super().__init__(server.discord, server, name, kind)
         self.threads = []
-        self._denied_to_bot = Permissions()
+        self.nsfw = False
+        self.overwrites = {}
 
     def add_thread(self, name, *, private=False, bot_invited=True):
         """A private thread without `bot_invited` stays hidden until the bot is mentioned in it."""
@@ -23,7 +25,27 @@ class ServerChannel(Channel):
         return thread
 
     def deny_bot(self, **permissions):
-        self._denied_to_bot.update(**permissions)
+        denials = {name: False if denied else None for name, denied in permissions.items()}
+        self.overwrite(self.discord.bot, **denials)
+
+    def overwrite(self, who, **permissions):
+        """For a role or a user: True allows, False denies, and None leaves it to the rest."""
+        self.overwrites.setdefault(who, PermissionOverwrite()).update(**permissions)
+
+    async def set_permissions(self, who, **permissions):
+        self.overwrite(who, **permissions)
+        await self._announce("CHANNEL_UPDATE")
+
+    async def keep_to(self, *readers):
+        """What the "private channel" switch does, with the bot let in too."""
+        self.overwrite(self.server.everyone_role, view_channel=False)
+        for who in (*readers, self.server.bot_role):
+            self.overwrite(who, view_channel=True)
+        await self._announce("CHANNEL_UPDATE")
+
+    async def restrict_by_age(self):
+        self.nsfw = True
+        await self._announce("CHANNEL_UPDATE")
 
     async def set_bot_permissions(self, **permissions):
         """Edits the bot's overwrite, as in `set_bot_permissions(attach_files=False)`."""
@@ -41,17 +63,31 @@ class ServerChannel(Channel):
 
     def permissions_of(self, user):
         granted = self.server.permissions_of(user)
-        if user is self.discord.bot and not granted.administrator:
-            granted &= ~self._denied_to_bot
+        if granted.administrator:
+            return granted
+        for stage in ([self.server.everyone_role], self.server.member(user).roles, [user]):
+            pairs = [self.overwrites[who].pair() for who in stage if who in self.overwrites]
+            for _, denied in pairs:
+                granted &= ~denied
+            for allowed, _ in pairs:
+                granted |= allowed
         return granted if granted.view_channel else Permissions()
 
+    def partial_payload(self):
+        """An interaction's channel comes without its overwrites."""
+        return {key: each for key, each in self.payload().items() if key != "permission_overwrites"}
+
     def payload(self):
-        overwrite = {
-            "id": str(self.discord.bot.id),
-            "type": MEMBER_OVERWRITE,
-            "allow": "0",
-            "deny": str(self._denied_to_bot.value),
-        }
+        overwrites = [
+            {
+                "id": str(who.id),
+                "type": ROLE_OVERWRITE if isinstance(who, Role) else MEMBER_OVERWRITE,
+                "allow": str(overwrite.pair()[0].value),
+                "deny": str(overwrite.pair()[1].value),
+            }
+            for who, overwrite in self.overwrites.items()
+            if not overwrite.is_empty()
+        ]
         return {
             "id": str(self.id),
             "guild_id": str(self.server.id),
@@ -59,7 +95,8 @@ class ServerChannel(Channel):
             "name": self.name,
             "position": self.position,
             "parent_id": None,
-            "permission_overwrites": [overwrite] if self._denied_to_bot.value else [],
+            "nsfw": self.nsfw,
+            "permission_overwrites": overwrites,
         }
 
     async def _announce(self, event):

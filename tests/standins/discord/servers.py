@@ -62,6 +62,16 @@ class Server:
         self.announce("GUILD_ROLE_CREATE", {"guild_id": str(self.id), "role": role.payload()})
         return role
 
+    async def edit_role(self, role, **permissions):
+        role.permissions.update(**permissions)
+        self.announce("GUILD_ROLE_UPDATE", {"guild_id": str(self.id), "role": role.payload()})
+        await self.discord.gateway.delivered()
+
+    async def kick_bot(self):
+        del self.discord.servers[self.id]
+        self.announce("GUILD_DELETE", {"id": str(self.id)})
+        await self.discord.gateway.delivered()
+
     def add_member(self, user, *, roles=(), nick=None):
         """Adds the user, or replaces their roles and nickname."""
         member = self.members[user.id] = Member(user, list(roles), nick)

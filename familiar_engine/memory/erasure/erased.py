@@ -1,0 +1,38 @@
+"""What an erasure reports."""
+
+from dataclasses import astuple, dataclass
+
+_NOUNS = (
+    ("message", "messages"),
+    ("reply", "replies"),
+    ("memory", "memories"),
+    ("summary", "summaries"),
+    ("file", "files"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Erased:
+    """`trimmed` counts the other replies that stay, with a quotation or a name cut out."""
+
+    messages: int = 0
+    replies: int = 0
+    memories: int = 0
+    summaries: int = 0
+    files: int = 0
+    trimmed: int = 0
+
+    def __str__(self) -> str:
+        *counts, trimmed = astuple(self)
+        if not any((*counts, trimmed)):
+            return "There was nothing to erase."
+        *most, last = map(_counted, counts, _NOUNS)
+        report = f"Erased {', '.join(most)} and {last}."
+        if trimmed:
+            others = _counted(trimmed, ("other reply", "other replies"))
+            report += f" Cut a name or a quotation out of {others}."
+        return report
+
+
+def _counted(count: int, noun: tuple[str, str]) -> str:
+    return f"{count:,} {noun[count != 1]}"

@@ -1,0 +1,1 @@
+"""Background jobs that turn what was said into what is known."""
