@@ -25,8 +25,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 SVGImageExtension.file_extension = "svg"
 
-# Or else each test would download the embedding model.
-WORDS_ALONE = 'memory.embedding_model = ""\n'
+# Or else each test would download the embedding model, and wait for a plan before each reply.
+PLAIN = """
+memory.embedding_model = ""
+modes.text_conversation_rp.think_first = false
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +53,7 @@ def bare_home(tmp_path, clock, monkeypatch):
     """A data folder with Wisp in it, and no key, token or downloaded model."""
     monkeypatch.setenv("FAMILIAR_CACHE", str(tmp_path / "cache"))
     home = Home(DataFolder(tmp_path.resolve() / "my data"), clock)
-    home.write("../_default/character.toml", WORDS_ALONE)
+    home.write("../_default/character.toml", PLAIN)
     return home
 
 
@@ -112,5 +115,5 @@ async def deepgram(home, phrasebook):
 async def cartesia(home):
     async with CartesiaStandIn() as stand_in:
         home.add_secrets(**stand_in.environment)
-        home.write("../_default/character.toml", WORDS_ALONE + 'tts.provider = "cartesia"')
+        home.write("../_default/character.toml", PLAIN + 'tts.provider = "cartesia"')
         yield stand_in
