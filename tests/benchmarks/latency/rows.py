@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import subprocess
+import sys
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,6 +34,7 @@ ROWS = (*DEFAULT_ROWS, "pipecat-min-words", "embedded")
 _ROOT = Path(__file__).parents[3]
 _EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _ACCOUNTS = re.compile("^(DISCORD|DEEPGRAM|AZURE)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_")
+_PIPECAT = "pipecat-ai[cartesia,deepgram,openai,silero]==1.15.0"
 _START_S = 120
 
 
@@ -77,15 +79,16 @@ async def on_the_line(row, scratch, options):
 
 
 def pipecat_python(options):
-    """Unless one is named, an environment in the cache, made from the `pipecat` group."""
-    if options.pipecat_python:
-        return options.pipecat_python
-    environment = CACHE / "pipecat"
-    command = ["python3", ".uv.py", "sync", "-q", "--compile-bytecode", "--only-group", "pipecat"]
-    where = os.environ | {"UV_PROJECT_ENVIRONMENT": str(environment)}
-    if subprocess.run([*command, "--frozen"], cwd=_ROOT, env=where).returncode:
-        raise SystemExit("Could not install Pipecat. Name a Python that has it: --pipecat-python.")
-    options.pipecat_python = environment / "bin" / "python"
+    """Unless one is named, an environment of its own in the cache: its pins are not ours."""
+    if not options.pipecat_python:
+        environment = CACHE / "pipecat"
+        for command in (
+            ["venv", "--allow-existing", "--python", sys.executable, environment],
+            ["pip", "install", "--compile-bytecode", "--python", environment, _PIPECAT],
+        ):
+            if subprocess.run([sys.executable, ".uv.py", "-q", *command], cwd=_ROOT).returncode:
+                raise SystemExit("Could not install Pipecat. Name a Python: --pipecat-python.")
+        options.pipecat_python = environment / "bin" / "python"
     return options.pipecat_python
 
 
