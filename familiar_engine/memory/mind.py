@@ -1,13 +1,12 @@
 """The parts of memory, plugged together."""
 
-from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.memory.erasure import Erasure
+from familiar_engine.memory.erasure import Erasure, RepliesPaused
 from familiar_engine.memory.files.library import Library
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
@@ -17,9 +16,7 @@ from familiar_engine.store.memory_files import MemoryFiles, Revision
 
 
 class Mind:
-    def __init__(
-        self, parts: MemoryParts, abandon_replies: Callable[[Collection[int]], Awaitable[None]]
-    ) -> None:
+    def __init__(self, parts: MemoryParts, replies_paused: RepliesPaused) -> None:
         self.parts = parts
         self.audiences = parts.audiences
         self._revisions = MemoryFiles(parts.history.connection)
@@ -27,7 +24,7 @@ class Mind:
         self.library = Library(parts, self.people)
         self.recall = Recall(parts, self.people, self.library)
         self.projectors = Projectors(parts, self.people)
-        self.erasure = Erasure(parts, self.people, self.library, self.recall, abandon_replies)
+        self.erasure = Erasure(parts, self.people, self.library, self.recall, replies_paused)
 
     async def load(self, *, read_only: bool) -> None:
         await self.people.load()

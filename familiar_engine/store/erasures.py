@@ -118,13 +118,35 @@ class Erasures(Repository):
     @transaction
     def delete_turns(self, ids: Sequence[int]) -> int:
         """Returns how many memories went too, having cited them since they were traced."""
-        late = self._delete_citing(ids)
-        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [json.dumps(ids)])
-        return late
+        return self._delete_turns(ids)
+
+    @transaction
+    def withdraw(self, replies: Sequence[Turn]) -> None:
+        """The writer will read again whatever else the lost memories came from."""
+        ids = [reply.id for reply in replies]
+        self._db.execute(
+            "INSERT OR IGNORE INTO unread_turns (turn_id, place_id, thread, position)"
+            " SELECT id, place_id, thread, position FROM turns WHERE id IN"
+            " (SELECT other.turn_id FROM memory_sources AS own JOIN memory_sources AS other"
+            f" USING (memory_id) WHERE own.turn_id {AMONG})",
+            [json.dumps(ids)],
+        )
+        for reply in replies:
+            self._db.execute(
+                "DELETE FROM summaries"
+                " WHERE familiar_id = ? AND place_id = ? AND thread = ? AND last_turn_id >= ?",
+                [self._familiar_id, *reply.room, reply.id],
+            )
+        self._delete_turns(ids)
 
     @transaction
     def delete_last_prompts(self) -> None:
         self._db.execute("DELETE FROM last_prompts WHERE familiar_id = ?", [self._familiar_id])
+
+    def _delete_turns(self, ids: Sequence[int]) -> int:
+        memories = self._delete_citing(ids)
+        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [json.dumps(ids)])
+        return memories
 
     def _delete_citing(self, turn_ids: Sequence[int]) -> int:
         return self._db.execute(

@@ -32,6 +32,10 @@ def _neighbours(sign: str, order: str) -> str:
     )
 
 
+def _padded(neighbours: str) -> list[int]:
+    return [*json.loads(neighbours), *[0] * REACH][:REACH]
+
+
 class IndexState(NamedTuple):
     model: str
     generation: int
@@ -119,12 +123,7 @@ class Search(Repository):
             f" FROM turns AS here WHERE id IN {_LISTED}",
             [json.dumps(list(ids))],
         )
-        padding = [0] * REACH
-        return [
-            [*(json.loads(before) + padding)[REACH - 1 :: -1], id]
-            + (json.loads(after) + padding)[:REACH]
-            for before, id, after in rows
-        ]
+        return [[*_padded(before)[::-1], id, *_padded(after)] for before, id, after in rows]
 
     def rows(self, ids: Collection[int], audience: Audience | None, model: str) -> list[Row]:
         """Those that this audience may know, whatever the index says."""

@@ -74,7 +74,7 @@ class Arrivals:
 
     def _is_erased(self, entry: Entry) -> bool:
         """Or is a reply to something that was."""
-        room, slug = Room(entry.place.id, entry.thread), entry.author and entry.author.slug
+        room, slug = Room(entry.place.id, entry.thread), entry.author.slug if entry.author else None
         at = entry.at if entry.at <= self._now else _LONG_AGO  # That time cannot be true.
         is_erased = any(
             self._erasures.cover(slug, room.place_id, each, at)

@@ -83,7 +83,7 @@ def file_of(engine: Engine, problem: FileError) -> str:
 
 
 def key_of(entry: Entry) -> Hashable:
-    return (type(entry), entry.id) if isinstance(entry, Memory | Turn) else entry
+    return (type(entry).__name__, entry.id) if isinstance(entry, Memory | Turn) else entry
 
 
 def subject_cells(subject: Subject) -> list[Content]:

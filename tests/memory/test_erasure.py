@@ -147,6 +147,42 @@ async def test_what_an_erased_memory_superseded_stays_retired(engine, home):
     assert rows == [("Leaves at nine.", 1, None)]
 
 
+async def test_a_withdrawn_reply_goes_and_what_it_answered_stays(engine, home, llm):
+    llm.script("Hello.", "The toll is zq7731x.")
+    await talk(engine, "Tomas", "hello")
+    await talk(engine, "Tomas", "I row. The toll?")
+    await learn(
+        engine, "topics/toll", "It is zq7731x.", ["I row. The toll?", "The toll is zq7731x."]
+    )
+    await learn(engine, "topics/boats", "Tomas rows.", ["I row. The toll?"])
+    for span, text, last in ((Span.EARLIER, "Greetings.", 2), (Span.LATELY, "zq7731x", 4)):
+        await engine.history.summaries.put(Summary(Room(1), span, text, last, engine.clock.now()))
+
+    await engine.mind.erasure.withdraw(await engine.history.turns.by_ids([4]))
+    await talk(engine, "Tomas", "the toll, again?")
+
+    assert "zq7731x" not in llm.requests[-1].text
+    assert "I row. The toll?" in llm.requests[-1].text
+    assert texts(home, "memories") == ["Tomas rows."]
+    assert "Greetings." in texts(home, "summaries")
+    assert not (home.folder.path / "memory/topics/toll.md").exists()
+
+
+async def test_other_stores_are_told_while_the_turns_are_still_there(engine, home):
+    told = []
+
+    async def note(erasing):
+        told.append((erasing, len(home.turns())))
+
+    engine.mind.erasure.also.append(note)
+    await talk(engine, "Ingrid", "wake me at six")
+    await engine.mind.erasure.forget(INGRID)
+
+    [(erasing, turns)] = told
+    assert (erasing.turn_ids, erasing.people, turns) == ({1, 2}, {INGRID}, 2)
+    assert (erasing.names_them("Wake Ingrid"), erasing.names_them("Wake Tomas")) == (True, False)
+
+
 async def test_a_reply_under_way_is_written_again_without_them(engine, home, llm):
     await talk(engine, "Ingrid", "my code is zq7731x")
     llm.script(Hang())

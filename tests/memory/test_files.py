@@ -375,8 +375,10 @@ async def test_a_file_in_another_encoding_is_reported_and_still_erased(desk, enc
 async def test_forgetting_a_person_deletes_their_file_with_the_notes_in_it(desk):
     await desk.save("# Tomas\nOwes me.\n", "memory/people/discord-2.md")
     await desk.erase(await desk.learn(SECRET, DM, subject="people/discord-2"))
-    assert await desk.library.remove_person("discord-2") == 1
-    assert await desk.library.remove_person("../self/name") == 0
+    assert desk.library.has_file("discord-2")
+    await desk.library.remove_person("discord-2")
+    await desk.library.remove_person("../self/name")
+    assert desk.home.folder.name_file.exists()
     assert (desk.offered, desk.holds("omas")) == ([], False)
     assert desk.home.rows("SELECT * FROM memory_files") == []
 

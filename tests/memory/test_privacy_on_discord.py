@@ -150,7 +150,7 @@ async def test_a_deleted_message_goes_with_its_reply(bot, home, inn, discord):
 
 
 async def test_deleting_part_of_a_long_reply_erases_the_reply(bot, home, inn, llm, discord):
-    llm.script("It is zq7731x. " + "Onward. " * 300)
+    llm.script("It is zq7731x. " + " ".join(f"Mile {number}." for number in range(300)))
     await ask(bot, inn.tavern, inn.ingrid)
 
     await inn.tavern.sent[1].delete()
@@ -279,5 +279,6 @@ async def test_the_live_pane_shows_edits_and_drops_what_was_erased(home, inn):
         await message.edit("second try")
         await operator.sees("second try")
         await message.delete()
-        await until(lambda: "second try" not in operator.text)
+        await operator.no_longer_sees("second try")
         await operator.sees("still here")
+        await settled(inn.server.discord)

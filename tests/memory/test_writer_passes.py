@@ -56,14 +56,20 @@ async def test_it_runs_after_quiet_even_if_that_passed_while_it_was_stopped(home
 
 async def test_a_bad_batch_is_halved_until_its_bad_turn_is_set_aside(engine, llm, clock):
     llm.side = lambda request: "I refuse." if "poison" in request.text else answer()
-    await engine.change_settings({"memory_writer.turn_threshold": 5})
+    await engine.change_settings(
+        {
+            "memory_writer.turn_threshold": 5,
+            "memory_writer.idle_timeout": 60,
+            "providers.memory.projectors": ["writer"],
+        }
+    )
     for text in ("one", "two", "three", "poison"):
         await hear(engine, text)
     await hear(engine, "aside", place=YARD)
     status = await status_is(engine, "5 turns waiting; failed: the answer was not the JSON")
     assert status.endswith("next try Sun 12:02")
 
-    for wait_s in (120, 120, 480, 1920, 7680, 30720, 86400):
+    for wait_s in (60, 60, 120, 480, 1920, 7680, 30720, 86400):
         await clock.pass_wait_of(wait_s)
 
     await status_is(engine, "up to date; 1 turn set aside")

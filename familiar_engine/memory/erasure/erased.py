@@ -1,5 +1,6 @@
-"""What an erasure reports."""
+"""What an erasure tells other stores, and what it reports."""
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 
 _NOUNS = (
@@ -9,6 +10,18 @@ _NOUNS = (
     ("summary", "summaries"),
     ("file", "files"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Erasing:
+    """What is being taken back. The turns are still in the history."""
+
+    # Messages and replies that are erased, withdrawn or edited, and replies that quoted them.
+    turn_ids: frozenset[int]
+    # The slugs of those being forgotten.
+    people: frozenset[str] = frozenset()
+    # Whether a text calls one of those people by a name that is theirs alone.
+    names_them: Callable[[str], bool] = lambda _: False
 
 
 @dataclass(frozen=True, slots=True)

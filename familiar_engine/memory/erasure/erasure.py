@@ -10,7 +10,7 @@ from familiar_engine.domain.chat import Author, PlaceKind, Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
 from familiar_engine.domain.text import well_formed
-from familiar_engine.memory.erasure.erased import Erased
+from familiar_engine.memory.erasure.erased import Erased, Erasing
 from familiar_engine.memory.erasure.labels import Labels
 from familiar_engine.memory.erasure.tracing import Tracer, Traces
 from familiar_engine.memory.files.library import Library
@@ -22,20 +22,28 @@ from familiar_engine.store.erasures import Erasures, PastErasures, Target
 
 log = logging.getLogger(__name__)
 
+RepliesPaused = Callable[[Collection[int]], AbstractAsyncContextManager[None]]
 Row = TypeVar("Row")
 Found = TypeVar("Found")
 _ROWS_AT_A_TIME = 200  # So that a message that arrives meanwhile is stored without waiting.
 
 
 class Erasure:
+    """A feature that keeps anything derived from turns adds a function to `also`.
+
+    Each is called before the turns go and the database is scrubbed, and again after a crash, so
+    it must be added before `Mind.load`.
+    """
+
     def __init__(
         self,
         parts: MemoryParts,
         people: People,
         library: Library,
         recall: Recall,
-        replies_paused: Callable[[Collection[int]], AbstractAsyncContextManager[None]],
+        replies_paused: RepliesPaused,
     ) -> None:
+        self.also: list[Callable[[Erasing], Awaitable[None]]] = []
         self._parts = parts
         self._people = people
         self._library = library
@@ -87,11 +95,27 @@ class Erasure:
             return
         async with self._under_way(await self._begin([Target()]), self._within_reach({place_id})):
             traces = await self._trace(lambda tracer: tracer.edited(turn, text))
+            await self._tell_others(Erasing(frozenset({turn.id, *traces.quoting})))
             await self._remove(traces)
             await self._store.rewrite_turns([(turn.id, text)])
             await self._store.delete_citing([turn.id])
             await self._tidy_history(traces)
             await self._tidy_files()
+
+    async def withdraw(self, replies: Sequence[Turn]) -> None:
+        """Takes back replies, with what was learned from them. What they answered stays."""
+        place_ids = frozenset(reply.place_id for reply in replies)
+        async with self._replies_paused(place_ids), self._one_at_a_time:
+            await self._tell_others(Erasing(frozenset(reply.id for reply in replies)))
+            await self._store.withdraw(replies)
+            self._parts.events.publish(TurnsRevised(place_ids))
+            await self._recall.purge()
+            await self._library.write()
+            self._parts.events.publish(MemoriesChanged())
+
+    async def _tell_others(self, erasing: Erasing) -> None:
+        for erase in self.also:
+            await erase(erasing)
 
     async def _begin(self, targets: Sequence[Target], own_request: bool = False) -> list[int]:
         return await self._store.begin(targets, self._parts.clock.now(), own_request)
@@ -104,20 +128,26 @@ class Erasure:
         # A name may be in any prompt. The view takes in places that appear meanwhile.
         paused = self._places.known.keys() if slugs else self._within_reach(place_ids)
         async with self._under_way(records, paused):
+            files = sum(map(self._library.has_file, slugs))
             turns = await self._trace(lambda tracer: _turns_of(tracer, targets))
             names = await self._labels.names_of(slugs, turns, own_request)
             subjects = [f"people/{slug}" for slug in slugs]
             traces = await self._trace(lambda tracer: tracer.erased(turns, subjects, names))
+            # The replies, and then what they answer.
+            ids = list(dict.fromkeys([*traces.replies, *(turn.id for turn in turns)]))
+            taken_back = frozenset({*ids, *traces.quoting})
+            await self._tell_others(
+                Erasing(taken_back, frozenset(slugs), lambda text: bool(names.find(text)))
+            )
             summaries = await self._remove(traces)
             await self._labels.remove_people(slugs, turns, names)
             await self._labels.remove_titles(
                 [target.place_id for target in targets if not target.platform_id]
             )
-            # Last, since all the rest is found from them: the replies, and then what they answer.
-            ids = list(dict.fromkeys([*traces.replies, *(turn.id for turn in turns)]))
+            # Last, since all the rest is found from them.
             late = await _in_batches(self._store.delete_turns, ids)
             await self._tidy_history(traces)
-            files = await self._tidy_files(slugs)
+            await self._tidy_files(slugs)
         messages = sum(turn.author is not None for turn in turns)
         erased = Erased(
             messages=messages,
@@ -178,14 +208,13 @@ class Erasure:
         await self._store.scrub()
         self._parts.events.publish(MemoriesChanged())
 
-    async def _tidy_files(self, slugs: Sequence[str] = ()) -> int:
-        """Returns how many people's files went."""
+    async def _tidy_files(self, slugs: Sequence[str] = ()) -> None:
         try:
-            files = sum([await self._library.remove_person(slug) for slug in slugs])
+            for slug in slugs:
+                await self._library.remove_person(slug)
             await self._library.write()
         finally:
             await self._labels.remove_from_files()
-        return files
 
 
 def _turns_of(tracer: Tracer, targets: Sequence[Target]) -> list[Turn]:

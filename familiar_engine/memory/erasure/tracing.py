@@ -19,6 +19,8 @@ class Traces:
     memories: dict[int, Memory] = field(default_factory=dict)
     # The replies that stay, with what is left of their text.
     trimmed: dict[int, str] = field(default_factory=dict)
+    # Those of them that quoted something, and did more than name someone.
+    quoting: list[int] = field(default_factory=list)
     # Those whose turns change, or whose summaries repeat something.
     rooms: set[Room] = field(default_factory=set)
 
@@ -68,11 +70,12 @@ class Tracer:
             if memory.id not in traces.memories
         ]
         summaries = [each for each in self.search.summaries() if each[0] not in traces.rooms]
-        texts = [each[-1] for each in (*replies, *summaries)] + [each.text for each in memories]
+        texts = [text for _, _, text in replies] + [text for _, text in summaries]
+        texts += [each.text for each in memories]
         self._rule_out_coincidence(wordings, texts, gone)
 
-        quoting = self._trim(traces, replies, wordings, names)
-        traces.memories |= {each.id: each for each in self.search.memories_citing(quoting)}
+        self._trim(traces, replies, wordings, names)
+        traces.memories |= {each.id: each for each in self.search.memories_citing(traces.quoting)}
         for memory in memories:
             knew, text = partial(_knew, memory), f"{memory.text}\n{_title(memory)}"
             if quotations.find(memory.text, knew) or names.find(text, knew):
@@ -113,9 +116,7 @@ class Tracer:
         replies: Iterable[tuple[int, Room, str]],
         wordings: Sequence[Quotations],
         names: Names,
-    ) -> list[int]:
-        """Returns the replies that quoted something, and did more than name someone."""
-        quoting = []
+    ) -> None:
         for turn_id, room, text in replies:
             quoted = [found for each in wordings for found in each.find(text, _after(turn_id))]
             named = names.find(text, _after(turn_id))
@@ -123,8 +124,7 @@ class Tracer:
                 traces.trimmed[turn_id] = cut_out(text, quoted, named)
                 traces.rooms.add(room)
             if quoted:
-                quoting.append(turn_id)
-        return quoting
+                traces.quoting.append(turn_id)
 
     def _speaker(self, turn: Turn) -> str:
         return turn.author.label if turn.author else self.own_name

@@ -128,15 +128,12 @@ class Disk:
         finally:
             self.discard_draft()
 
-    def remove(self, name: str) -> bool:
+    def remove(self, name: str) -> None:
         path = self._inside(name)
         try:
-            path.unlink()
-        except FileNotFoundError:
-            return False
+            path.unlink(missing_ok=True)
         except OSError as error:
             raise FileError(path, "", f"cannot be deleted ({error.strerror})") from error
-        return True
 
     def discard_draft(self) -> None:
         """One that a crash left could hold something that is later erased."""

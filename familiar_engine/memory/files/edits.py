@@ -75,7 +75,8 @@ class Edits:
         if line.rooms != memory.rooms:
             raise self._misplaced(line, memory)
         is_changed = all(flat(each.text) != line.block.text for each in versions)
-        if has_moved or (self._missing.pop(latest.id, None) and is_changed):
+        was_missing = self._missing.pop(latest.id, None) is not None
+        if has_moved or (was_missing and is_changed):
             self._changed.append((line, latest))
 
     def _by_words(self, line: Line) -> bool:

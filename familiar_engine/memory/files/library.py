@@ -88,15 +88,17 @@ class Library:
         if failure := await self._settle():
             raise failure
 
-    async def remove_person(self, slug: str) -> int:
-        """Deletes their file, with the operator's notes in it. Returns how many files went."""
+    def has_file(self, slug: str) -> bool:
+        return self._shelf.has(f"people/{slug}.md")
+
+    async def remove_person(self, slug: str) -> None:
+        """Deletes their file, with the operator's notes in it."""
         if not is_subject(subject := f"people/{slug}"):
-            return 0
+            return
         async with self._busy:
-            removed = await asyncio.to_thread(self._shelf.disk.remove, f"{subject}.md")
+            await asyncio.to_thread(self._shelf.disk.remove, f"{subject}.md")
             self._unread.add(subject)
         await self.write()
-        return int(removed)
 
     @property
     def _is_shown(self) -> bool:

@@ -81,6 +81,9 @@ class Shelf:
             self._unsettled.discard(reading.name)
         return True
 
+    def has(self, name: str) -> bool:
+        return name in self._offers
+
     def problem_with(self, name: str) -> FileError | None:
         return self._offers[name].problem if name in self._offers else None
 

@@ -62,7 +62,7 @@ class Vetting:
         text = opening + note.text.strip().removeprefix(opening)
         memory = self._memory(f"people/{slug}" if slug else f"topics/{topic}", text, cited)
         start = self._midnight(note.valid_from) if note.valid_from else memory.valid_from
-        end = note.valid_to and self._midnight(note.valid_to + timedelta(days=1))
+        end = self._midnight(note.valid_to + timedelta(days=1)) if note.valid_to else None
         end = end if end and end > start else None
         memory = replace(memory, importance=note.importance, valid_from=start, valid_to=end)
 

@@ -14,16 +14,18 @@ _STOP_WORDS = """
 """
 # Words that frame a question. Whoever answered it is unlikely to have used them.
 _ASKING = """
-    according describe kind likely many mention recall remember remind say sort tell thing think type
+    according describe kind likely many mention recall remember remind say sort tell thing think
+    type
 """
 _IRREGULAR = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought,
     catch caught, child children, choose chose chosen, come came, dig dug, draw drew drawn,
     drink drank, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt,
     fight fought, find found, fly flew flown, foot feet, forget forgot forgotten, give gave given,
-    go went gone goes, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, keep kept,
-    know knew known, lead led, lend lent, lose lost, make made, man men, mean meant, meet met,
-    mouse mice, pay paid, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent,
+    go went gone goes, grow grew grown, hang hung, hear heard, hide hid hidden, hold held,
+    keep kept, know knew known, lead led, lend lent, lose lost, make made, man men, mean meant,
+    meet met, mouse mice, pay paid, ride rode ridden, run ran, say said, see saw seen, sell sold,
+    send sent,
     shoot shot, sing sang sung, sink sank sunk, sit sat, sleep slept, speak spoke spoken,
     spend spent, stand stood, steal stole stolen, swim swam swum, take took taken, teach taught,
     tell told, think thought, throw threw thrown, tooth teeth, wake woke woken, wear wore worn,

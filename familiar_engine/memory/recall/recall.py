@@ -127,7 +127,7 @@ class Recall:
         await indexer.drop_stale_vectors()
         await self._search.read(indexer.latest.drop_erased)
         term_for.cache_clear()
-        if not self._alarms or await self._search.read(self._search.newest_id) <= _SWEPT_AT_ONCE:
+        if not self._alarms or await self._newest_id() <= _SWEPT_AT_ONCE:
             await self._sweep_remnants()
         self._wake()
 
@@ -153,6 +153,9 @@ class Recall:
         ):
             self._wake()
 
+    async def _newest_id(self) -> int:
+        return await self._search.read(self._search.newest_id)
+
     def _wake(self) -> None:
         for alarm in self._alarms.values():
             alarm.set()
@@ -167,7 +170,7 @@ class Recall:
         if await indexer.drop_stale_vectors():
             await indexer.scrub()
         may_try = name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S
-        if may_try and (indexer.shelf.notes or await self._search.read(self._search.newest_id)):
+        if may_try and (indexer.shelf.notes or await self._newest_id()):
             self._tried = name, now_s
             await indexer.load_model(lambda _: None)
         if not self._meaning.model:
