@@ -48,7 +48,7 @@ class ContextPane(Pane):
             _COLUMNS,
             attrgetter("cells"),
             attrgetter("key"),
-            empty=" No prompt has been sent here yet. Talk to it in Live (1), then look again.",
+            empty=" No prompt is on record here. Talk to it in Live (1).",
             id="messages",
         )
         self._text = TextArea(read_only=True, show_cursor=False, classes="box")

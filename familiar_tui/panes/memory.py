@@ -34,6 +34,7 @@ from familiar_tui.screens.dialog import Confirm, TextEditor
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.rows import Rows
 from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
+from familiar_tui.wording import counted
 
 _EVERY_ROOM = "every room"
 
@@ -41,7 +42,7 @@ _EVERY_ROOM = "every room"
 class MemoryPane(Pane):
     DEFAULT_CSS = """
     MemoryPane {
-        #subjects { width: 24%; min-width: 20; max-width: 36; height: 1fr; }
+        #subjects { width: 24%; min-width: 22; max-width: 36; height: 1fr; }
         #finder { height: 3; padding: 0 1; }
         Input, Input:focus { width: 1fr; background: $background; background-tint: $background 0%; }
         #lens { width: auto; link-style: none; }
@@ -291,5 +292,8 @@ class MemoryPane(Pane):
         status = plain("Writer: ", MUTED) + one_line(mind.projectors.status("writer"))
         if self._lens.query and mind.recall.trouble:
             status = one_line(mind.recall.trouble, WARY)
+        elif problems := mind.library.problems:
+            count = counted(len(problems), "memory file")
+            status = plain(f"{count} to mend", WARY) + plain(" · ", MUTED) + status
         if status != self._status.content:
             self._status.update(status)

@@ -44,7 +44,7 @@ async def details_of(engine: Engine, entry: Entry) -> tuple[str, Content]:
         "Source",
         len(entry.source_ids),
         [
-            one_line(f"{speaker_of(engine, turn)}: ", "$text-secondary") + one_line(turn.text)
+            one_line(f"{speaker_of(engine, turn)}:", "$text-secondary") + " " + one_line(turn.text)
             for turn in sources
         ],
     )

@@ -49,7 +49,7 @@ class Lens:
     def subjects(self) -> list[Subject]:
         first = [Subject(ALL, "Found" if self.query else "Everything", len(self.entries(ALL)))]
         if problems := self.engine.mind.library.problems:
-            first.append(Subject(TO_MEND, "Files to mend", len(problems)))
+            first.append(Subject(TO_MEND, "To mend", len(problems)))
         wanted = self.query.casefold()
         people = {f"people/{slug}" for slug in self.engine.mind.people.called(wanted)}
         return first + [e for e in self._subjects if wanted in e.name.casefold() or e.key in people]

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from textual.content import Content
 
@@ -21,7 +22,7 @@ SUBJECT_COLUMNS = (Column(), Column(width=5, align="right"))
 ENTRY_COLUMNS = (
     Column("About", width=10),
     Column("Memory"),
-    Column("Audience", width=12, needs=56),
+    Column("Audience", width=12, needs=54),
     Column("Learned", width=11, align="right", needs=80),
 )
 _MARKS = {
@@ -49,7 +50,7 @@ def subjects_of(engine: Engine, entries: Iterable[Memory | Passage]) -> list[Sub
     for each in subjects:
         folder = each.key.partition("/")[0]
         groups["unknown" if not each.count else folder if folder in _MARKS else "lore"].append(each)
-    groups["sessions"].reverse()
+    groups["sessions"].sort(key=lambda each: each.key, reverse=True)
     return [each for group in groups.values() for each in group]
 
 
@@ -57,6 +58,9 @@ def name_of(engine: Engine, subject: str) -> str:
     if slug := slug_in(subject):
         return engine.mind.people.name_of(slug)
     folder, _, name = subject.partition("/")
+    if folder == "sessions":
+        with suppress(ValueError):
+            return f"{date.fromisoformat(name[:10]):%d %b} {name[11:]}"
     return name.replace("-", " ") if folder == "topics" else name or subject
 
 
