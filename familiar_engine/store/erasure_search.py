@@ -10,9 +10,9 @@ from sqlite_utils import Database
 
 from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.errors import FileError
-from familiar_engine.domain.memory import Memory
+from familiar_engine.domain.memory import Memory, Span
 from familiar_engine.store.database import Connection
-from familiar_engine.store.erasures import AMONG, BY_PLATFORM_ID, Target
+from familiar_engine.store.erasures import AMONG, BY_PLATFORM_ID, Order, Target
 from familiar_engine.store.memories import MEMORIES, memory_from
 from familiar_engine.store.turns import TURNS, turn_from
 
@@ -36,22 +36,17 @@ class ErasureSearch:
             rows = self._rows(f"{TURNS} WHERE familiar_id = ? AND place_id = ?", target.place_id)
         return [turn_from(row) for row in rows]
 
-    def replies_to(self, ids: Collection[int]) -> dict[int, Room]:
+    def replies_to(self, ids: Collection[int]) -> list[int]:
         rows = self._db.execute(
-            "SELECT id, place_id, thread FROM turns"
-            f" WHERE id IN (SELECT reply_id FROM answers WHERE answered_id {AMONG})",
+            f"SELECT DISTINCT reply_id FROM answers WHERE answered_id {AMONG}",
             [json.dumps(list(ids))],
         )
-        return {id: Room(*room) for id, *room in rows}
+        return [id for (id,) in rows]
 
-    def replies_after(self, turn_id: int, clues: Sequence[str]) -> Iterator[tuple[int, Room, str]]:
+    def replies_after(self, turn_id: int, clues: Sequence[str]) -> Iterator[tuple[int, str]]:
         holding, words = _holding("text", clues)
-        rows = self._db.execute(
-            "SELECT id, place_id, thread, text FROM turns NOT INDEXED"
-            f" WHERE id > ? AND speaker IS NULL AND {holding}",
-            [turn_id, *words],
-        )
-        return ((id, Room(place_id, thread), text) for id, place_id, thread, text in rows)
+        sql = "SELECT id, text FROM turns NOT INDEXED WHERE id > ? AND speaker IS NULL"
+        return iter(self._db.execute(f"{sql} AND {holding}", [turn_id, *words]))
 
     def everything_said(self, clues: Sequence[str]) -> Iterator[tuple[int, str | None, str]]:
         """Each turn's id, speaker's name and text, newest first. A reply has no name."""
@@ -76,9 +71,18 @@ class ErasureSearch:
         rows = self._rows(f"{MEMORIES} WHERE familiar_id = ? AND {holding}", *words)
         return [memory_from(row) for row in rows]
 
-    def summaries(self) -> list[tuple[Room, str]]:
-        rows = self._rows("SELECT place_id, thread, text FROM summaries WHERE familiar_id = ?")
-        return [(Room(row["place_id"], row["thread"]), row["text"]) for row in rows]
+    def summaries(self) -> list[tuple[Room, Span, str]]:
+        rows = self._rows("SELECT * FROM summaries WHERE familiar_id = ?")
+        return [(Room(r["place_id"], r["thread"]), Span(r["span"]), r["text"]) for r in rows]
+
+    def earliest(self, turn_ids: Collection[int]) -> dict[Room, Order]:
+        """For each of their rooms, a point that none of them stands before."""
+        rows = self._db.execute(
+            f"SELECT place_id, thread, min(position), min(id) FROM turns WHERE id {AMONG}"
+            " GROUP BY place_id, thread",
+            [json.dumps(list(turn_ids))],
+        )
+        return {Room(place_id, thread): (position, id) for place_id, thread, position, id in rows}
 
     def _rows(self, sql: str, *arguments: object) -> Iterator[dict[str, Any]]:
         return self._db.query(sql, [self._familiar_id, *arguments])

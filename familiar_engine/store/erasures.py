@@ -8,8 +8,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from familiar_engine.domain.chat import Room, Turn
+from familiar_engine.domain.memory import Span
 from familiar_engine.store.database import Repository, timestamp, transaction
 from familiar_engine.store.turns import TURNS, turn_from
+
+Order = tuple[int, int]  # As `Turn.order`.
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 BY_PLATFORM_ID = (
@@ -97,13 +100,20 @@ class Erasures(Repository):
         self._db.execute(f"DELETE FROM memories WHERE id {AMONG}", [json.dumps(ids)])
 
     @transaction
-    def delete_summaries(self, rooms: Collection[Room]) -> int:
+    def delete_summaries(
+        self, changed_from: Mapping[Room, Order], others: Collection[tuple[Room, Span]] = ()
+    ) -> int:
+        """One that ends before its room's first change stays: it may stand for months of talk."""
+        in_room = "DELETE FROM summaries WHERE familiar_id = ? AND place_id = ? AND thread = ?"
+        reaching = (
+            f"{in_room} AND NOT EXISTS"
+            " (SELECT 1 FROM turns WHERE id = last_turn_id AND (position, id) < (?, ?))"
+        )
+        deletions = [(reaching, [*room, *order]) for room, order in changed_from.items()]
+        deletions += [(f"{in_room} AND span = ?", [*room, span.value]) for room, span in others]
         return sum(
-            self._db.execute(
-                "DELETE FROM summaries WHERE familiar_id = ? AND place_id = ? AND thread = ?",
-                [self._familiar_id, *room],
-            ).rowcount
-            for room in rooms
+            self._db.execute(sql, [self._familiar_id, *values]).rowcount
+            for sql, values in deletions
         )
 
     @transaction
@@ -118,35 +128,24 @@ class Erasures(Repository):
     @transaction
     def delete_turns(self, ids: Sequence[int]) -> int:
         """Returns how many memories went too, having cited them since they were traced."""
-        return self._delete_turns(ids)
+        late = self._delete_citing(ids)
+        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [json.dumps(ids)])
+        return late
 
     @transaction
-    def withdraw(self, replies: Sequence[Turn]) -> None:
-        """The writer will read again whatever else the lost memories came from."""
-        ids = [reply.id for reply in replies]
+    def unread_other_sources(self, turn_ids: Collection[int]) -> None:
+        """The memories that cite these will go, so the writer must read their other turns again."""
         self._db.execute(
             "INSERT OR IGNORE INTO unread_turns (turn_id, place_id, thread, position)"
             " SELECT id, place_id, thread, position FROM turns WHERE id IN"
             " (SELECT other.turn_id FROM memory_sources AS own JOIN memory_sources AS other"
             f" USING (memory_id) WHERE own.turn_id {AMONG})",
-            [json.dumps(ids)],
+            [json.dumps(list(turn_ids))],
         )
-        for reply in replies:
-            self._db.execute(
-                "DELETE FROM summaries"
-                " WHERE familiar_id = ? AND place_id = ? AND thread = ? AND last_turn_id >= ?",
-                [self._familiar_id, *reply.room, reply.id],
-            )
-        self._delete_turns(ids)
 
     @transaction
     def delete_last_prompts(self) -> None:
         self._db.execute("DELETE FROM last_prompts WHERE familiar_id = ?", [self._familiar_id])
-
-    def _delete_turns(self, ids: Sequence[int]) -> int:
-        memories = self._delete_citing(ids)
-        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [json.dumps(ids)])
-        return memories
 
     def _delete_citing(self, turn_ids: Sequence[int]) -> int:
         return self._db.execute(

@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from familiar_engine.domain.chat import Room
+from familiar_engine.domain.memory import Span, Summary
+from tests.memory.overheard import note, shown, write
 from tests.memory.test_erasure import holders, learn, texts
 from tests.standins.openai import KEY, Hang
 from tests.waiting import until
@@ -117,6 +119,24 @@ async def test_an_edit_reaches_everywhere(bot, home, inn, llm, discord):
     assert edited.startswith("Wisp, my code is ")
     assert reply == "So your code is […]. Noted."
     assert texts(home, "memories") == holders(home, "zq7731x") == holders(home, KEY) == []
+
+
+async def test_mending_a_typo_costs_no_older_summary_and_no_other_memory(
+    bot, home, inn, llm, discord
+):
+    await ask(bot, inn.tavern, inn.tomas, "Wisp, I row")
+    message, _ = await ask(bot, inn.tavern, inn.ingrid, "Wisp, I slai")
+    await write(bot, llm, note("Both like boats.", person="", topic="boats", turns=[1, 3]))
+    for span, text, last in ((Span.EARLIER, "Months of talk.", 2), (Span.LATELY, "Boats.", 4)):
+        summary = Summary(Room(inn.tavern.id), span, text, last, bot.clock.now())
+        await bot.history.summaries.put(summary)
+
+    await message.edit("Wisp, I sail")
+    await settled(discord)
+
+    assert (texts(home, "summaries"), texts(home, "memories")) == (["Months of talk."], [])
+    await write(bot, llm)
+    assert shown(llm).endswith("[1] Tomas: Wisp, I row\n[2] Ingrid: Wisp, I sail")
 
 
 async def test_a_preview_or_an_unknown_message_changes_nothing(bot, home, inn, discord):

@@ -96,6 +96,7 @@ class Erasure:
         async with self._under_way(await self._begin([Target()]), self._within_reach({place_id})):
             traces = await self._trace(lambda tracer: tracer.edited(turn, text))
             await self._tell_others(Erasing(frozenset({turn.id, *traces.quoting})))
+            await self._store.unread_other_sources([turn.id])
             await self._remove(traces)
             await self._store.rewrite_turns([(turn.id, text)])
             await self._store.delete_citing([turn.id])
@@ -104,10 +105,14 @@ class Erasure:
 
     async def withdraw(self, replies: Sequence[Turn]) -> None:
         """Takes back replies, with what was learned from them. What they answered stays."""
+        ids = [reply.id for reply in replies]
         place_ids = frozenset(reply.place_id for reply in replies)
         async with self._replies_paused(place_ids), self._one_at_a_time:
-            await self._tell_others(Erasing(frozenset(reply.id for reply in replies)))
-            await self._store.withdraw(replies)
+            changed_from = await self._trace(lambda tracer: tracer.search.earliest(ids))
+            await self._tell_others(Erasing(frozenset(ids)))
+            await self._store.unread_other_sources(ids)
+            await self._store.delete_turns(ids)
+            await self._store.delete_summaries(changed_from)
             self._parts.events.publish(TurnsRevised(place_ids))
             await self._recall.purge()
             await self._library.write()
@@ -139,6 +144,8 @@ class Erasure:
             await self._tell_others(
                 Erasing(taken_back, frozenset(slugs), lambda text: bool(names.find(text)))
             )
+            if not slugs:  # Or else what others said of a person would be learned again.
+                await self._store.unread_other_sources(ids)
             summaries = await self._remove(traces)
             await self._labels.remove_people(slugs, turns, names)
             await self._labels.remove_titles(
@@ -193,15 +200,16 @@ class Erasure:
 
     async def _remove(self, traces: Traces) -> int:
         """Returns how many summaries went."""
-        summaries = await self._store.delete_summaries(traces.rooms)
+        summaries = await self._store.delete_summaries(traces.changed_from, traces.summaries)
         await _in_batches(self._store.rewrite_turns, list(traces.trimmed.items()))
         await _in_batches(self._store.delete_memories, list(traces.memories))
         return summaries
 
     async def _tidy_history(self, traces: Traces) -> None:
         # Announced first, so that a summary or a memory that is being written is abandoned.
-        self._parts.events.publish(TurnsRevised(frozenset(room.place_id for room in traces.rooms)))
-        await self._store.delete_summaries(traces.rooms)
+        place_ids = frozenset(room.place_id for room in traces.changed_from)
+        self._parts.events.publish(TurnsRevised(place_ids))
+        await self._store.delete_summaries(traces.changed_from, traces.summaries)
         await self._store.delete_last_prompts()
         await self._people.load()
         await self._recall.purge()

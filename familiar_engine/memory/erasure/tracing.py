@@ -6,23 +6,25 @@ from datetime import UTC, datetime
 from functools import partial
 
 from familiar_engine.domain.chat import Room, Turn
-from familiar_engine.domain.memory import Memory
+from familiar_engine.domain.memory import Memory, Span
 from familiar_engine.memory.erasure.wording import Names, Quotations, Said, clues, cut_out
 from familiar_engine.store.erasure_search import ErasureSearch
+from familiar_engine.store.erasures import Order
 
 ALWAYS = Said(0, datetime.min.replace(tzinfo=UTC))
 
 
 @dataclass(slots=True)
 class Traces:
-    replies: dict[int, Room] = field(default_factory=dict)
+    replies: list[int] = field(default_factory=list)
     memories: dict[int, Memory] = field(default_factory=dict)
     # The replies that stay, with what is left of their text.
     trimmed: dict[int, str] = field(default_factory=dict)
     # Those of them that quoted something, and did more than name someone.
     quoting: list[int] = field(default_factory=list)
-    # Those whose turns change, or whose summaries repeat something.
-    rooms: set[Room] = field(default_factory=set)
+    # Where each room's turns first change, and the summaries that repeat something.
+    changed_from: dict[Room, Order] = field(default_factory=dict)
+    summaries: list[tuple[Room, Span]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,6 @@ class Tracer:
         self, traces: Traces, turns: Sequence[Turn], names: Names, new: Mapping[str, str]
     ) -> Traces:
         gone = {*(turn.id for turn in turns), *traces.replies}
-        traces.rooms = {*(turn.room for turn in turns), *traces.replies.values()}
         traces.memories |= {each.id: each for each in self.search.memories_citing(gone)}
 
         # What was learned from the words may have been quoted in their place.
@@ -69,8 +70,8 @@ class Tracer:
             for memory in self.search.memories_with(clues(quotations, names))
             if memory.id not in traces.memories
         ]
-        summaries = [each for each in self.search.summaries() if each[0] not in traces.rooms]
-        texts = [text for _, _, text in replies] + [text for _, text in summaries]
+        summaries = self.search.summaries()
+        texts = [text for _, text in replies] + [text for _, _, text in summaries]
         texts += [each.text for each in memories]
         self._rule_out_coincidence(wordings, texts, gone)
 
@@ -80,20 +81,21 @@ class Tracer:
             knew, text = partial(_knew, memory), f"{memory.text}\n{_title(memory)}"
             if quotations.find(memory.text, knew) or names.find(text, knew):
                 traces.memories[memory.id] = memory
-        traces.rooms |= {
-            room for room, text in summaries if any(each.find(text) for each in (*wordings, names))
-        }
+        traces.changed_from = self.search.earliest({*gone, *traces.trimmed})
+        traces.summaries = [
+            (room, span)
+            for room, span, text in summaries
+            if any(each.find(text) for each in (*wordings, names))
+        ]
         return traces
 
-    def _replies_with(
-        self, gone: set[int], *wordings: Quotations | Names
-    ) -> list[tuple[int, Room, str]]:
+    def _replies_with(self, gone: set[int], *wordings: Quotations | Names) -> list[tuple[int, str]]:
         starts = [min(each.first.values()).turn_id for each in wordings if each.first]
         if not starts:
             return []
         return [
-            (turn_id, room, text)
-            for turn_id, room, text in self.search.replies_after(min(starts), clues(*wordings))
+            (turn_id, text)
+            for turn_id, text in self.search.replies_after(min(starts), clues(*wordings))
             if turn_id not in gone and any(each.find(text, _after(turn_id)) for each in wordings)
         ]
 
@@ -113,16 +115,15 @@ class Tracer:
     def _trim(
         self,
         traces: Traces,
-        replies: Iterable[tuple[int, Room, str]],
+        replies: Iterable[tuple[int, str]],
         wordings: Sequence[Quotations],
         names: Names,
     ) -> None:
-        for turn_id, room, text in replies:
+        for turn_id, text in replies:
             quoted = [found for each in wordings for found in each.find(text, _after(turn_id))]
             named = names.find(text, _after(turn_id))
             if quoted or named:
                 traces.trimmed[turn_id] = cut_out(text, quoted, named)
-                traces.rooms.add(room)
             if quoted:
                 traces.quoting.append(turn_id)
 
