@@ -13,12 +13,21 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import Settings
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
+from familiar_engine.conversation.asides import Asides
 from familiar_engine.conversation.channels import Channels
+from familiar_engine.conversation.floor import Floor
+from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.inbox import Inbox
+from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.second_takes import SecondTakes
+from familiar_engine.conversation.tools.builtin import Builtins
+from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED
+from familiar_engine.conversation.writing import Writer
+from familiar_engine.domain import unplatformed
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Room
 from familiar_engine.domain.events import Event, Events, FilesChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
@@ -30,6 +39,7 @@ from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.connection import DiscordConnection
+from familiar_engine.platforms.discord.take_commands import add_take_commands
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.providers.models import Models
 from familiar_engine.store.history import History, open_history
@@ -63,12 +73,21 @@ class Engine:
             events,
             clock,
         )
-        self.mind = Mind(memory_parts, lambda place_ids: self.inbox.paused(place_ids))
+        self.mind = Mind(memory_parts, lambda place_ids: self.inbox.floor.paused(place_ids))
         self.last_context = LastContext(files.folder, history.last_prompts, events)
-        self._replier = Replier(
-            files, recorder, self.last_context, self.models, events, clock, Prompter(self.mind)
+        self.prompter = Prompter(self.mind)
+        self.toolbox = Toolbox(clock)
+        self.asides = Asides(events)
+        writer = Writer(
+            files, self.prompter, self.models, self.toolbox, self.last_context, self.asides, events
         )
-        self.inbox = Inbox(files, recorder, self._replier)
+        self._replier = Replier(writer, recorder, events, clock)
+        gate = Gate(files, history.places)
+        interjections = Interjections(
+            files, history.turns, gate, self.models, self.asides, clock, self._is_present
+        )
+        floor = Floor(self.profile, history, self._replier)
+        self.inbox = Inbox(files, recorder, gate, interjections, floor)
         self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
         self.console = console.Console(self.inbox, history.places, clock)
@@ -78,9 +97,12 @@ class Engine:
             files, self.channels, self.last_context, self.calls, self.mind, events, clock
         )
         self.microphone = Microphone(self.profile, self.calls, clock)
-        self.inbox.outlets[SPOKEN] = self.calls
-        self.inbox.outlets[console.PLATFORM] = self.console
-        self.inbox.outlets[translate.PLATFORM] = self.discord.outlet
+        self.takes = SecondTakes(self.inbox, self.mind, self.discord.outlet.retract)
+        floor.outlets[SPOKEN] = self.calls
+        floor.outlets[unplatformed.PLATFORM] = self.console
+        floor.outlets[translate.PLATFORM] = self.discord.outlet
+        self.toolbox.offers.append(Builtins(self.mind, self.discord.outlet.react).offer)
+        self.discord.command_sets.append(partial(add_take_commands, self.takes))
 
     @property
     def name(self) -> str:
@@ -110,6 +132,11 @@ class Engine:
             await self.channels.follow_subscriptions()
             await self._replier.warm_up(CONSOLE.id, TYPED)
             await changed.wait()
+
+    def _is_present(self, room: Room) -> bool:
+        if room.thread == SPOKEN:
+            return bool(self.calls.call and self.calls.call.place.id == room.place_id)
+        return self.profile.subscriptions.covers(self.history.places.known[room.place_id])
 
 
 @asynccontextmanager

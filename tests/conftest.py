@@ -25,10 +25,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 SVGImageExtension.file_extension = "svg"
 
-# Or else each test would download the embedding model, and wait for a plan before each reply.
+# Or else each test would download the embedder, and each reply wait for a plan and a typist.
 PLAIN = """
 memory.embedding_model = ""
 modes.text_conversation_rp.think_first = false
+modes.text_conversation_rp.simulate_typing = false
 """
 
 

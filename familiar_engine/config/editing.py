@@ -29,9 +29,7 @@ def change_sidecar(
 ) -> Path:
     """Sets keys of one channel, if those in `expected` still say that. A blank removes its key."""
     path = folder.sidecar(place_id)
-    edits = [
-        _edit(Sidecar, key, value if str(value).strip() else None) for key, value in changes.items()
-    ]
+    edits = [_edit(Sidecar, key, value) for key, value in changes.items()]
 
     def plan(data: dict[str, Any]) -> list[Set]:
         if any(str(data.get(key, "")).strip() != value for key, value in (expected or {}).items()):
@@ -54,5 +52,6 @@ def change_text(path: Path, before: str, after: str) -> Path:
 def _edit(model: type[Settings | Sidecar], key: str, value: object) -> Set:
     setting = find_setting(model, key)
     if isinstance(value, str):
-        value = well_formed(normalise(value))
+        is_blank = setting.may_be_unset and not value.strip()
+        value = None if is_blank else well_formed(normalise(value))
     return Set(setting.path, None if value is None else setting.parse(value))

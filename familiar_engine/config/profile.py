@@ -13,6 +13,7 @@ from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.layers import read_settings, read_sidecar
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.config.subscriptions import Subscriptions, read_subscriptions, salvage
+from familiar_engine.config.typing_settings import Typing
 from familiar_engine.domain.chat import SPOKEN, TYPED, Mode
 from familiar_engine.domain.errors import FileError
 
@@ -72,6 +73,14 @@ class Profile:
         if own := self.sidecar(place_id).backdrop:
             return Backdrop(own, "channel", self.folder.sidecar(place_id))
         return self.instructions(self.mode(place_id, thread))
+
+    def typing(self, place_id: int) -> Typing:
+        keys: dict[str, Any] = {
+            "enabled": self.settings.modes.of(self.mode(place_id)).simulate_typing
+        }
+        for layer in (self.settings, self.sidecar(place_id)):
+            keys |= layer.typing_simulation.model_dump(exclude_none=True)
+        return Typing(**keys)
 
     def instructions(self, mode: Mode) -> Backdrop:
         return self._instructions[mode].value

@@ -50,6 +50,10 @@ class Setting:
         return ()
 
     @property
+    def may_be_unset(self) -> bool:
+        return not self._field.is_required()
+
+    @property
     def is_multiline(self) -> bool:
         return self._field.json_schema_extra == {"multiline": True}
 
@@ -65,8 +69,8 @@ class Setting:
             if hasattr(rule, side)
         ]
         if bounds:
-            kind = "a whole number" if self._type is int else "a number"
-            return f"{kind} from {bounds[0]} to {bounds[1]}"
+            number = "a whole number" if self._type is int else "a number"
+            return f"{number} from {bounds[0]} to {bounds[1]}"
         if get_origin(self._type) is list:
             kind = get_args(get_args(self._type)[0])[:1]
             if kind and get_origin(kind[0]) is Literal:

@@ -4,33 +4,14 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, Field
 
+from familiar_engine.config.fields import Choice, Id, Lines, Listed, Number, Table, Tokens
 from familiar_engine.config.model_names import SPELLINGS, ModelName
+from familiar_engine.config.typing_settings import TypingSettings
+from familiar_engine.config.voice_settings import TtsSettings, VoiceSettings
 from familiar_engine.domain.calls import Slot
-from familiar_engine.domain.chat import MAX_ID, Mode
-
-
-def _as_choice(value: object) -> object:
-    if isinstance(value, str):
-        return "_".join(value.casefold().replace("-", " ").split())
-    return value
-
-
-def _not_a_switch(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("use a number")
-    return value
-
-
-def _as_list(value: object) -> object:
-    if isinstance(value, str):
-        return [item for item in value.split(",") if item.strip()]
-    return [value] if isinstance(value, int) else value
-
-
-def _as_lines(value: object) -> object:
-    return list(filter(str.strip, value.splitlines())) if isinstance(value, str) else value
+from familiar_engine.domain.chat import Mode
 
 
 def _time_zone(name: str) -> str:
@@ -46,23 +27,6 @@ def _time_zone(name: str) -> str:
 def _model(*, optional: bool) -> Callable[[str], str]:
     return lambda spelling: (
         spelling if optional and not spelling else ModelName.parse(spelling).spelling
-    )
-
-
-Choice = BeforeValidator(_as_choice)
-Number = BeforeValidator(_not_a_switch)
-Listed = BeforeValidator(_as_list)
-Id = Annotated[int, Field(ge=0, le=MAX_ID), Number]
-Tokens = Annotated[int, Field(ge=0, le=1_000_000), Number]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(
-        frozen=True,
-        str_strip_whitespace=True,
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,
     )
 
 
@@ -84,6 +48,15 @@ class SlotSettings(Table):
     )
 
 
+class ReplySlotSettings(SlotSettings):
+    tool_calling: bool = Field(
+        description="Whether it is offered tools. A model that refuses them goes on without."
+    )
+    vision: bool = Field(
+        description="Whether it is sent pictures. A model that refuses them goes on without."
+    )
+
+
 class LlmSettings(Table):
     embedded_model: str = Field(
         min_length=1,
@@ -98,7 +71,7 @@ class LlmSettings(Table):
     timeout_s: Annotated[float, Field(ge=1, le=600), Number] = Field(
         description="Seconds of silence after which a model counts as failed."
     )
-    main_prose: SlotSettings = Field(description="Writes the familiar's replies.")
+    main_prose: ReplySlotSettings = Field(description="Writes the familiar's replies.")
     post_process_style: SlotSettings = Field(description="Polishes a reply, in modes that recast.")
     reasoning_context: SlotSettings = Field(description="Plans a reply, in modes that think first.")
     history_summary: SlotSettings = Field(
@@ -108,9 +81,7 @@ class LlmSettings(Table):
         description="Asks for more from memory, in modes that search."
     )
     memory_writer: SlotSettings = Field(description="Writes long-term memory, in the background.")
-    interjection_decision: SlotSettings = Field(
-        description="Not called yet: for deciding whether to join in."
-    )
+    interjection_decision: SlotSettings = Field(description="Decides whether to join in unasked.")
 
     def slot(self, slot: Slot) -> SlotSettings:
         settings: SlotSettings = getattr(self, slot)
@@ -133,6 +104,7 @@ class ModeSettings(Table):
         description="Calls in which a model may ask for more from memory before a typed reply."
     )
     recast: bool = Field(description="Whether a second model polishes each typed reply.")
+    simulate_typing: bool = Field(description="Whether replies come in pieces, at a typist's pace.")
     deadline_s: Annotated[float, Field(ge=0.1, le=120), Number] = Field(
         description="Planning, searching or polishing is done without after this many seconds."
     )
@@ -199,58 +171,23 @@ class DiscordSettings(Table):
     operator_roles: Annotated[list[Id], Listed] = Field(
         description="Ids of roles whose holders are operators."
     )
-
-
-class TtsSettings(Table):
-    provider: Annotated[Literal["azure", "cartesia", "gemini", "embedded"], Choice] = Field(
-        description="Who makes its voice. With no key for it, the embedded voice stands in."
+    allowed_bots: Annotated[list[Id], Listed] = Field(
+        description="Ids of other bots that it answers when they address it."
     )
-    greetings: Annotated[list[str], BeforeValidator(_as_lines)] = Field(
-        description="It says one of these, given one to a line, on joining a call.",
+    max_bot_turns: Annotated[int, Field(ge=1, le=50), Number] = Field(
+        description="How many times it answers bots before a person has to speak."
+    )
+
+
+class ToolSettings(Table):
+    max_rounds: Annotated[int, Field(ge=1, le=20), Number] = Field(
+        description="How many times the model may call tools for one reply."
+    )
+    fillers: Annotated[list[str], Lines] = Field(
+        description="In a call it says one of these, given one to a line, if it calls a tool "
+        "without a word.",
         json_schema_extra={"multiline": True},
     )
-    azure_voice: str = Field(min_length=1, description="The name of an Azure neural voice.")
-    cartesia_voice_id: str = Field(min_length=1, description="The id of a Cartesia voice.")
-    cartesia_model: str = Field(min_length=1, description="Cartesia's model.")
-    gemini_voice: str = Field(min_length=1, description="One of Gemini's prebuilt voices.")
-    gemini_model: str = Field(min_length=1, description="Gemini's speech model.")
-    gemini_audio_profile: str = Field(description="Tells Gemini whose voice this is.")
-    gemini_scene: str = Field(description="Tells Gemini where it is speaking.")
-    gemini_context: str = Field(description="Tells Gemini what part it is playing.")
-    gemini_style: str = Field(description="Tells Gemini the manner of delivery.")
-    gemini_pace: str = Field(description="Tells Gemini the pace.")
-    gemini_accent: str = Field(description="Tells Gemini the accent.")
-    embedded_voice: str = Field(min_length=1, description="A Piper voice: its name, or its file.")
-
-
-class InterruptionSettings(Table):
-    interrupt_tolerance: Annotated[
-        Literal["very_meek", "meek", "average", "stubborn", "very_stubborn"], Choice
-    ] = Field(description="How readily it carries on after someone has talked over it.")
-
-
-class VoiceSettings(Table):
-    recogniser: Annotated[Literal["deepgram", "embedded"], Choice] = Field(
-        description="Who transcribes. With no key for Deepgram, the embedded one stands in."
-    )
-    embedded_recogniser: str = Field(
-        min_length=1, description="A Whisper model: a Hugging Face repository, or a folder."
-    )
-    pause_ms: Annotated[int, Field(ge=60, le=2000), Number] = Field(
-        description="After this much silence a turn ends, if it sounded finished."
-    )
-    patience_ms: Annotated[int, Field(ge=200, le=10_000), Number] = Field(
-        description="After this much silence a turn ends, even if it sounded unfinished."
-    )
-    follow_up_s: Annotated[float, Field(ge=0, le=120), Number] = Field(
-        description="In company, whoever it has just answered need not name it for this long."
-    )
-    input_device: str = Field(description="Part of the microphone's name. Empty for the default.")
-    output_device: str = Field(description="Part of the speakers' name. Empty for the default.")
-    echo_guard: Annotated[Literal["mute_while_speaking", "push_to_talk", "headphones"], Choice] = (
-        Field(description="How it avoids hearing itself on this machine's microphone.")
-    )
-    interruption: InterruptionSettings
 
 
 class Settings(Table):
@@ -264,6 +201,18 @@ class Settings(Table):
     display_tz: Annotated[str, AfterValidator(_time_zone)] = Field(
         description="The time zone of times in prompts and in the panel."
     )
+    chattiness: str = Field(description="In your own words, how much it likes to join in.")
+    interjection: Annotated[
+        Literal["never", "very_quiet", "quiet", "average", "eager", "very_eager"], Choice
+    ] = Field(description="It weighs joining in after about 15, 12, 9, 6 or 3 messages.")
+    text_lull_timeout: Annotated[float, Field(ge=1, le=86_400), Number] = Field(
+        description="It also weighs joining in after this many seconds of quiet."
+    )
+    voice_lull_timeout: Annotated[float, Field(ge=1, le=600), Number] = Field(
+        description="The same, in a call."
+    )
+    typing_simulation: TypingSettings
+    tools: ToolSettings
     llm: LlmSettings
     providers: ProviderSettings
     modes: Modes
@@ -291,6 +240,7 @@ class Sidecar(Table):
         default=None,
         description="The console, or a call here, shares memory as if it were that channel.",
     )
+    typing_simulation: TypingSettings = Field(default_factory=TypingSettings)
 
 
 class Subscription(Table):

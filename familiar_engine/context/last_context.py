@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 
 from familiar_engine.config.files import write_atomically
 from familiar_engine.config.folders import FamiliarFolder
@@ -21,6 +22,8 @@ class LastContext:
         self._events = events
 
     async def record(self, prompt: Prompt) -> None:
+        messages = tuple(replace(message, pictures=()) for message in prompt.messages)
+        prompt = replace(prompt, messages=messages)
         try:
             await self._prompts.put(prompt)
             path = self._folder.last_context(prompt.place_id)
@@ -50,6 +53,6 @@ def as_markdown(prompt: Prompt) -> str:
         f"modality={modality}, {len(prompt.messages)} messages)\n\n"
     )
     return title + "\n---\n\n".join(
-        f"## {heading(index, message)}\n\n{message.content}\n"
+        f"## {heading(index, message)}\n\n{message.in_words}\n"
         for index, message in enumerate(prompt.messages)
     )

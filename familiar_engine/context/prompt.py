@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
+from familiar_engine.context.additions import Addition, Position, Scene, Source
 from familiar_engine.context.budget import fill
 from familiar_engine.context.remembered import Remembered
 from familiar_engine.context.side_passes import SidePasses
@@ -17,6 +18,8 @@ _FRAME = (
     "You are {name}. Each message from someone else starts with their name. "
     "Write only what {name} says next, with no name or time in front."
 )
+_MAY_BE_SILENT = "If {name} would say nothing at all, write only <silent>."
+_WORDS_FIRST = "[You are heard as you write. Say a few words before you call any tool.]"
 _IN_A_CALL = "You are in a voice call. You get what people say as a transcript, which may mishear."
 _NOTES = (
     "[Your own notes on {today}, which nobody else sees. Use what helps, and do not recite "
@@ -37,6 +40,7 @@ _RECALL_DEADLINE_S = {TYPED: 2, SPOKEN: 0.25}
 
 class Prompter:
     def __init__(self, mind: Mind) -> None:
+        self.sources: list[Source] = []
         self._mind = mind
         self._parts = mind.parts
         self._profile = mind.parts.profile
@@ -48,6 +52,12 @@ class Prompter:
         window = choose_window(due, latest, settings.providers.history.window_size, tokens)
         return self._steady_start.trim(window) if self._is_embedded else window
 
+    def scene(self, window: Window) -> Scene:
+        room = window.room
+        place = self._parts.history.places.known[room.place_id]
+        audience = self._mind.audiences.of(room)
+        return Scene(place, window, self._mode(room), audience, self._is_embedded)
+
     def side_passes(self, window: Window) -> SidePasses:
         return SidePasses(self._parts, window, self._mode(window.room))
 
@@ -55,29 +65,30 @@ class Prompter:
         """How every prompt in that room begins."""
         return PromptMessage("system", _joined(self._standing_layers(room)))
 
-    async def prompt(self, window: Window, passes: SidePasses) -> Prompt:
+    async def prompt(self, scene: Scene, passes: SidePasses, has_tools: bool = False) -> Prompt:
         """Changes nothing, so it can be begun early or thrown away."""
-        room, settings = window.room, self._profile.settings
-        mode = self._mode(room)
+        window, settings = scene.window, self._profile.settings
+        room = window.room
         async with asyncio.TaskGroup() as side_by_side:
             planning = side_by_side.create_task(passes.think())
+            adding = side_by_side.create_task(self._additions(scene, has_tools))
             summary, *notes = await self._memory_layers(window, passes)
-        plan = [Item(planning.result(), "hidden thinking")] if planning.result() else []
-        notes.append(fill("Plan", plan, _TOKENS_PER_NOTE))
-        standing = [*self._standing_layers(room), summary]
+        added = adding.result()
 
-        messages = as_messages(window.turns, mode, settings.zone)
-        history = _history_layer(window, settings.modes.of(mode).history_tokens)
-        if noted := _joined(notes):
-            today = f"{self._parts.clock.now().astimezone(settings.zone):%A %Y-%m-%d}"
-            text = f"{_NOTES.format(today=today)}\n\n{noted}"
-            first_due = window.turns.index(window.due[0])
-            messages.insert(first_due, PromptMessage("user", text, "its notes"))
-        reminder = settings.layers.depth_inject
-        if reminder.text:
-            messages.insert(-max(reminder.position, 1), PromptMessage(reminder.role, reminder.text))
-            notes.append(Layer("Reminder", (Item(reminder.text, "layers.depth_inject"),)))
-        messages.insert(0, PromptMessage("system", _joined(standing)))
+        def layers_at(position: Position) -> list[Layer]:
+            return [each.layer for each in added if each.position is position]
+
+        persona, backdrop = self._standing_layers(room)
+        before, after = layers_at(Position.BEFORE_PERSONA), layers_at(Position.AFTER_PERSONA)
+        standing = [*before, persona, *after, backdrop, summary]
+        plan = [Item(planning.result(), "hidden thinking")] if planning.result() else []
+        notes += [*layers_at(Position.AMONG_NOTES), fill("Plan", plan, _TOKENS_PER_NOTE)]
+        messages = (
+            PromptMessage("system", _joined(standing)),
+            *self._conversation(scene, _joined(notes), added),
+        )
+        history = _history_layer(window, settings.modes.of(scene.mode).history_tokens)
+        notes += layers_at(Position.IN_HISTORY)
 
         redact = self._parts.secrets.redact
         return Prompt(
@@ -88,6 +99,36 @@ class Prompter:
             tuple(layer.with_text(redact) for layer in (*standing, history, *notes)),
             tuple(passes.account),
         )
+
+    async def _additions(self, scene: Scene, has_tools: bool) -> list[Addition]:
+        added = [addition for source in self.sources for addition in await source(scene)]
+        reminder = self._profile.settings.layers.depth_inject
+        if reminder.text:
+            layer = Layer("Reminder", (Item(reminder.text, "layers.depth_inject"),))
+            depth = max(reminder.position, 1)
+            added.append(Addition(layer, Position.IN_HISTORY, depth, reminder.role))
+        if has_tools and scene.window.room.thread == SPOKEN:
+            layer = Layer("Nudge", (Item(_WORDS_FIRST, "built in"),))
+            added.append(Addition(layer, Position.IN_HISTORY))
+        return [addition for addition in added if addition.layer.items]
+
+    def _conversation(self, scene: Scene, notes: str, added: list[Addition]) -> list[PromptMessage]:
+        turns, zone = scene.window.turns, self._profile.settings.zone
+        # What stands before each turn, and at the end.
+        before: list[list[PromptMessage]] = [[] for _ in range(len(turns) + 1)]
+        if notes:
+            today = f"{self._parts.clock.now().astimezone(zone):%A %Y-%m-%d}"
+            text = f"{_NOTES.format(today=today)}\n\n{notes}"
+            before[turns.index(scene.window.due[0])].append(
+                PromptMessage("user", text, "its notes")
+            )
+        for each in added:
+            if each.position is Position.IN_HISTORY and (text := _joined([each.layer])):
+                message = PromptMessage(each.role, text, pictures=each.pictures)
+                before[max(len(turns) - each.depth, 0)].append(message)
+        for inserted, said in zip(before, as_messages(turns, scene.mode, zone), strict=False):
+            inserted.append(said)
+        return [message for group in before for message in group]
 
     @property
     def _is_embedded(self) -> bool:
@@ -101,6 +142,7 @@ class Prompter:
         persona, backdrop = self._parts.persona(), self._profile.backdrop(*room)
         own = [
             Item(_FRAME.format(name=persona.name), "built in"),
+            Item("" if self._is_embedded else _MAY_BE_SILENT.format(name=persona.name), "built in"),
             Item(persona.text, "character.md and memory/self/"),
             Item(_IN_A_CALL if room.thread == SPOKEN else "", "built in"),
         ]
@@ -158,8 +200,8 @@ def _joined(layers: Iterable[Layer]) -> str:
     parts = []
     for layer in layers:
         texts = [item.text for item in layer.sent]
-        if texts and layer.name in _HEADINGS:
-            parts.append("\n- ".join([_HEADINGS[layer.name], *texts]))
+        if texts and (heading := layer.heading or _HEADINGS.get(layer.name)):
+            parts.append("\n- ".join([heading, *texts]))
         else:
             parts += texts
     return "\n\n".join(parts)

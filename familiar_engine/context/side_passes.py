@@ -126,9 +126,8 @@ class SidePasses:
     async def _ask(self, slot: Slot, task: str, text: str) -> str:
         redact = self._parts.secrets.redact
         messages = [PromptMessage("system", redact(task)), PromptMessage("user", redact(text))]
-        request = Request(
-            slot, messages, self._window.room.place_id, optional=True, tidy=without_reasoning
-        )
+        place_id, due = self._window.room.place_id, self._window.due
+        request = Request(slot, messages, place_id, due, optional=True, tidy=without_reasoning)
         return redact((await self._parts.models.answer(request)).text)
 
     def _conversation(self) -> str:

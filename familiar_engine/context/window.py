@@ -29,6 +29,11 @@ class Window:
         """A message that failed earlier is in this prompt, so this reply answers it too."""
         return [turn for turn in self.turns if turn.state in (TurnState.DUE, TurnState.FAILED)]
 
+    def as_stored(self, answers: Sequence[Turn]) -> "Window":
+        """With the stored turns in place of those that were only foreseen."""
+        kept = [turn for turn in self.turns if turn not in self.answers]
+        return Window((*kept, *answers), self.passed_over)
+
 
 def choose_window(due: Sequence[Turn], latest: Sequence[Turn], size: int, tokens: int) -> Window:
     """The turns that are due, and as many of the latest as fit beside them.

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from familiar_engine.config import subscriptions
@@ -96,6 +98,10 @@ class Channels:
         """Replaces `before`, and nothing newer. A blank one brings back the mode's instructions."""
         await self._change(place, {"backdrop": before}, backdrop=backdrop)
 
+    async def change(self, place: Place, changes: Mapping[str, object]) -> None:
+        """Sets any of a channel's keys. A blank one goes back to the familiar's."""
+        await self._change(place, {}, **changes)
+
     def require_steward(self, caller: Caller, place: Place) -> None:
         require_steward(self._profile, caller, place)
 
@@ -126,7 +132,8 @@ class Channels:
 
         What is said anywhere else is never stored.
         """
-        place = message.place
+        place, from_operator = message.place, is_operator(self._profile, caller)
+        message = replace(message, from_operator=from_operator, role_ids=caller.role_ids)
         if place.server_id is None:
             # One at a time, so that a burst keeps its order while its first message is let in.
             async with self._at_the_door:

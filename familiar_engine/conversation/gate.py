@@ -1,11 +1,12 @@
 """Decides what becomes of a stored message, and always says why."""
 
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.domain.chat import Message, Standing, TurnState
+from familiar_engine.domain.chat import Message, Room, Standing, Turn, TurnState
 from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
@@ -19,29 +20,48 @@ class Verdict:
 
 
 Check = Callable[[Message], Awaitable[Verdict | None]]
+# Why a turn that would be answered must wait, or "". It is asked often, and changes nothing.
+Hold = Callable[[Turn], str]
 
 
 class Gate:
-    """The first check with an opinion decides."""
+    """The first check with an opinion says whether to answer, and the holds say when."""
 
     def __init__(self, files: LiveFiles, places: Places) -> None:
+        self.checks: list[Check] = []
+        self.holds: list[Hold] = [self._waiting]
         self._files = files
         self._places = places
-        self._checks: list[Check] = [self._waiting, self._from_bot, self._addressed, self._named]
+        self._bot_turns: Counter[Room] = Counter()
 
-    async def judge(self, message: Message) -> Verdict:
-        for check in self._checks:
+    async def judge(self, message: Message) -> Verdict | None:
+        """None leaves it to the familiar to join in or not."""
+        verdict = None
+        for check in (self._from_bot, *self.checks, self._addressed, self._named):
             if verdict := await check(message):
-                return verdict
-        return Verdict(TurnState.HEARD, "not addressed")
+                break
+        if not message.from_bot:
+            self._bot_turns.pop(message.room, None)
+        elif verdict and verdict.state is TurnState.DUE:
+            self._bot_turns[message.room] += 1
+        return verdict
 
-    async def _waiting(self, message: Message) -> Verdict | None:
-        if self._places.standing(message.place.id) is Standing.WAITING:
-            return Verdict(TurnState.HELD, "until an operator accepts it")
-        return None
+    def why_held(self, turn: Turn) -> str:
+        return next(filter(None, (hold(turn) for hold in self.holds)), "")
+
+    def _waiting(self, turn: Turn) -> str:
+        is_waiting = self._places.standing(turn.place_id) is Standing.WAITING
+        return "until an operator accepts it" if is_waiting else ""
 
     async def _from_bot(self, message: Message) -> Verdict | None:
-        return Verdict(TurnState.HEARD, "sent by a bot") if message.from_bot else None
+        settings = self._files.profile.settings.discord
+        if not message.from_bot:
+            return None
+        if message.author.user_id not in map(str, settings.allowed_bots):
+            return Verdict(TurnState.HEARD, "sent by a bot")
+        if self._bot_turns[message.room] >= settings.max_bot_turns:
+            return Verdict(TurnState.HEARD, f"{settings.max_bot_turns} turns with bots in a row")
+        return None
 
     async def _addressed(self, message: Message) -> Verdict | None:
         return Verdict(TurnState.DUE, message.address.value) if message.address else None
@@ -52,4 +72,6 @@ class Gate:
         for name in (files.persona.name, *files.profile.settings.aliases, files.folder.id):
             if says(text, name.casefold()):
                 return Verdict(TurnState.DUE, f"named as {name}")
-        return None
+        return (
+            Verdict(TurnState.HEARD, "sent by a bot, to someone else") if message.from_bot else None
+        )

@@ -4,22 +4,16 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 
-from familiar_engine.context.last_context import LastContext
-from familiar_engine.context.prompt import Prompter
-from familiar_engine.context.window import Window
-from familiar_engine.conversation.delivery import tidy_reply
 from familiar_engine.conversation.draft import Draft
-from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.writing import ChoseSilenceError, Writer
 from familiar_engine.domain.calls import PromptMessage
 from familiar_engine.domain.chat import Place, Room, Turn, TurnState
-from familiar_engine.domain.errors import DeliveryError, FamiliarError
+from familiar_engine.domain.errors import DeliveryError, FamiliarError, HeldError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Clock, Outlet, Reply
-from familiar_engine.providers.models import Models
 
 log = logging.getLogger(__name__)
 
@@ -28,19 +22,30 @@ NOTICE = "I can't answer just now. Your message is kept, and the operator can se
 
 
 @dataclass(frozen=True, slots=True)
+class Underway:
+    reply: Reply
+    _stopper: asyncio.Timeout
+
+    def stop(self, why: str) -> None:
+        """What was delivered is stored. If nothing was, its messages are answered afresh."""
+        if not self._stopper.expired():
+            self.reply.shortfall = why
+            self._stopper.reschedule(0)
+
+
+@dataclass(frozen=True, slots=True)
 class Replier:
-    files: LiveFiles
+    writer: Writer
     recorder: Recorder
-    last_context: LastContext
-    models: Models
     events: Events
     clock: Clock
-    prompter: Prompter
+    underway: dict[Room, Underway] = field(default_factory=dict)
     _early: dict[Room, Draft] = field(default_factory=dict)
 
     def begin_early(self, due: list[Turn], latest: list[Turn]) -> Draft:
         """The next reply there carries on from it, if nothing has changed. The caller closes it."""
-        draft = self._early[due[0].room] = self._draft(self.prompter.window(due, latest))
+        window = self.writer.prompter.window(due, latest)
+        draft = self._early[window.room] = self.writer.begin(window)
         return draft
 
     def distrust_early(self) -> None:
@@ -49,77 +54,75 @@ class Replier:
     async def reply(
         self, place: Place, outlet: Outlet, due: list[Turn], latest: list[Turn]
     ) -> None:
-        """Answers as much of `due` as fits one prompt, or else marks it failed with the cause."""
-        window = self.prompter.window(due, latest)
+        """Answers as much of `due` as fits one prompt, or else marks it with the cause."""
+        window = self.writer.prompter.window(due, latest)
         early = self._early.pop(window.room, None)
-        draft = early if early and early.serves(window) else self._draft(window)
-        reply = Reply(place, window.answers, partial(self._commit, draft), draft)
-        failure = None
+        draft = early if early and early.serves(window) else self.writer.begin(window)
+        reply: Reply = Reply(
+            place, window.answers, lambda on_text: self.writer.finish(draft, reply, on_text), draft
+        )
         self.events.publish(DraftChanged(place.id, status="thinking"))
         try:
-            await outlet.deliver(reply)
-        except FamiliarError as error:
-            failure = error
-        except Exception as error:
-            log.exception("A reply in %s failed", place)
-            failure = FamiliarError(f"a fault in Familiar ({type(error).__name__}); see the log")
+            failure = await self._deliver(reply, outlet, window.room)
         finally:
-            try:
-                if reply.delivered:
-                    await self._store(reply, str(failure or reply.shortfall))
-            finally:
-                await draft.close()
-                self.events.publish(DraftChanged(place.id))
+            await draft.close()
+            self.events.publish(DraftChanged(place.id))
         if failure and not reply.delivered:
             await self._give_up(place, outlet, window.due, failure)
 
+    async def announce(self, place: Place, room: Room, outlet: Outlet, text: str) -> None:
+        """Says these very words, and stores them as its own."""
+
+        async def write(on_text: Callable[[str], None]) -> str:
+            on_text("")
+            on_text(text)
+            return text
+
+        if failure := await self._deliver(Reply(place, (), write, is_firm=True), outlet, room):
+            raise failure
+
     async def warm_up(self, place_id: int, thread: str) -> None:
         """Readies the model for a conversation there."""
-        opening = self.prompter.opening(Room(place_id, thread))
-        await self.models.warm_up([opening, PromptMessage("user", "Hello.")])
+        opening = self.writer.prompter.opening(Room(place_id, thread))
+        await self.writer.models.warm_up([opening, PromptMessage("user", "Hello.")])
 
-    def _draft(self, window: Window) -> Draft:
-        return Draft(window, self.prompter, self.models, self._tidy)
-
-    def _tidy(self, text: str) -> str:
-        return self.files.secrets.redact(tidy_reply(text, self.files.persona.name))
-
-    async def _commit(self, draft: Draft, on_text: Callable[[str], None]) -> str:
-        place_id, publish = draft.window.room.place_id, self.events.publish
-        draft.on_delay = lambda why: publish(DraftChanged(place_id, status=why))
-        draft.follow(on_text)
-        draft.follow(lambda text: publish(DraftChanged(place_id, self._tidy(text), "thinking")))
-        prompt = await draft.prompt
-        # Written while the model works, and so on disk by the time the reply is seen.
-        recording = asyncio.create_task(self.last_context.record(prompt))
+    async def _deliver(self, reply: Reply, outlet: Outlet, room: Room) -> FamiliarError | None:
+        """Stores as much as arrived, whatever happens."""
+        failure, stopper = None, asyncio.timeout(None)
         try:
-            text = (await draft.answer).text
+            async with stopper:
+                self.underway[room] = Underway(reply, stopper)
+                await outlet.deliver(reply)
+        except FamiliarError as error:
+            failure = error
+        except Exception as error:
+            if not stopper.expired():
+                log.exception("A reply in %s failed", reply.place)
+                failure = FamiliarError(
+                    f"a fault in Familiar ({type(error).__name__}); see the log"
+                )
         finally:
-            await recording
-        text = await draft.passes.recast(text)
-        if len(draft.passes.account) > len(prompt.passes):
-            await self.last_context.record(replace(prompt, passes=tuple(draft.passes.account)))
-        return text
+            self.underway.pop(room, None)
+            if reply.delivered:
+                await self._store(reply, room, str(failure or reply.shortfall))
+        return failure
 
-    async def _store(self, reply: Reply, shortfall: str) -> None:
-        last = reply.answers[-1]
+    async def _store(self, reply: Reply, room: Room, shortfall: str) -> None:
         state = TurnState.CUT_OFF if shortfall else TurnState.DELIVERED
+        now = self.clock.now()
         turn = Turn(
-            0,
-            last.place_id,
-            None,
-            reply.delivered,
-            self.clock.now(),
-            state,
-            shortfall,
-            thread=last.thread,
+            0, room.place_id, None, reply.delivered, now, state, shortfall, None, room.thread
         )
         await self.recorder.reply(turn, reply.platform_ids, reply.answers)
-        log.info("%s: reply to turn %d %s", reply.place, last.id, state)
+        log.info("%s: reply to turns %s %s", reply.place, [t.id for t in reply.answers], state)
 
     async def _give_up(
         self, place: Place, outlet: Outlet, due: Sequence[Turn], error: FamiliarError
     ) -> None:
+        if isinstance(error, ChoseSilenceError | HeldError):
+            state = TurnState.HELD if isinstance(error, HeldError) else TurnState.HEARD
+            await self.recorder.mark(due, state, str(error))
+            return
         await self.recorder.mark(due, TurnState.FAILED, str(error))
         if isinstance(error, DeliveryError):
             log.warning("A reply in %s was not delivered: %s", place, error)

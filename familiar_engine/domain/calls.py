@@ -1,12 +1,12 @@
 """What goes to a model, and the record of each call."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-Role = Literal["system", "user", "assistant"]
+Role = Literal["system", "user", "assistant", "tool"]
 BYTES_PER_TOKEN = 4
 
 
@@ -26,12 +26,36 @@ def estimate_tokens(text: str) -> int:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    json_schema: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """`arguments` are as the model wrote them, which may not be JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
 class PromptMessage:
-    """`role` and `content` are sent; `speaker` only labels the message for the operator."""
+    """`speaker` only labels the message for the operator. `pictures` are data URLs."""
 
     role: Role
     content: str
     speaker: str = ""
+    pictures: tuple[str, ...] = field(default=(), repr=False)
+    tool_calls: tuple[ToolCall, ...] = ()
+    result_of: str = ""
+
+    @property
+    def in_words(self) -> str:
+        calls = [f"[calls {call.name} {call.arguments}]" for call in self.tool_calls]
+        return "\n".join(filter(None, [self.content, *calls]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +80,8 @@ class Layer:
     name: str
     items: tuple[Item, ...]
     budget: int | None = None
+    # Its items stand as a list under this, if it has one.
+    heading: str = ""
 
     @property
     def sent(self) -> list[Item]:

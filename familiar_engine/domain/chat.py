@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from familiar_engine.domain.readers import Readers
+
+# The platform of an author that is no person: an alarm, a schedule, a stream's news.
+EVENT = "event"
 
 
 class Mode(StrEnum):
@@ -33,6 +36,10 @@ class Author:
     username: str
     display_name: str = ""
     aliases: frozenset[str] = frozenset()
+
+    @property
+    def is_person(self) -> bool:
+        return self.platform != EVENT
 
     @property
     def slug(self) -> str:
@@ -115,6 +122,7 @@ class Address(StrEnum):
     ALONE = "the only one in the call"
     FOLLOW_UP = "in mid-exchange"
     INTERRUPTION = "talked over it"
+    CUE = "cued"
 
 
 # A place's lines of history. What is said in a call stays apart from what is typed beside it.
@@ -153,6 +161,15 @@ class Message:
     address: Address | None = None
     from_bot: bool = False
     thread: str = TYPED
+    from_operator: bool = False
+    role_ids: frozenset[int] = frozenset()
+
+    @property
+    def room(self) -> Room:
+        return Room(self.place.id, self.thread)
+
+
+NOT_ADDRESSED = "not addressed"
 
 
 class TurnState(StrEnum):
@@ -184,6 +201,13 @@ class Turn:
     platform_id: str | None = None
     thread: str = TYPED
     position: int = 0
+    # Known only to replies, and only for recent messages of this run. Its text is never edited.
+    arrived_as: Message | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def may_be_joined(self) -> bool:
+        """Whether nothing but its not being addressed kept it from an answer."""
+        return self.state is TurnState.HEARD and self.reason.startswith(NOT_ADDRESSED)
 
     @property
     def room(self) -> Room:

@@ -32,3 +32,7 @@ class ChangedMeanwhileError(FamiliarError):
 
 class DeliveryError(FamiliarError):
     """A platform would not take a message."""
+
+
+class HeldError(FamiliarError):
+    """No model may be called for now. The messages that wait for one are held, for this reason."""

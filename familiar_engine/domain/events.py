@@ -28,6 +28,11 @@ class DraftChanged:
 
 
 @dataclass(frozen=True, slots=True)
+class AsideNoted:
+    place_id: int
+
+
+@dataclass(frozen=True, slots=True)
 class PromptRecorded:
     place_id: int
 
@@ -82,6 +87,7 @@ class LinkChanged:
 Event = (
     TurnRecorded
     | DraftChanged
+    | AsideNoted
     | PromptRecorded
     | CallFinished
     | FilesChanged

@@ -29,6 +29,8 @@ class Reply:
     platform_ids: list[str] = field(default_factory=list)
     # Why the rest did not arrive; empty once all of it has.
     shortfall: str = "stopped midway"
+    # Whether it must go on even if a new message comes.
+    is_firm: bool = False
 
 
 class Outlet(Protocol):

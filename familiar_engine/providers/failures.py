@@ -7,10 +7,15 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.providers.requests import Ability
 from familiar_engine.providers.targets import Target
 
 _WRAPPING = re.compile(r"^(?:[\w.]+(?:Error|Exception|Timeout)\b[:\s-]*)+")
-_THINKING = re.compile(r"reasoning|thinking", re.IGNORECASE)
+_SIGNS_OF_LACKING = {
+    Ability.TOOLS: re.compile(r"\btools?\b|tool[ _]choice|function.call", re.IGNORECASE),
+    Ability.VISION: re.compile(r"image|vision|multi.?modal", re.IGNORECASE),
+    Ability.NOT_THINKING: re.compile(r"reasoning|thinking", re.IGNORECASE),
+}
 _LONGEST_DETAIL = 300
 
 
@@ -27,8 +32,9 @@ class ModelError(FamiliarError):
         self.wait_s = wait_s
 
     @property
-    def is_about_thinking(self) -> bool:
-        return self.cause.endswith("HTTP 400") and bool(_THINKING.search(self.detail))
+    def may_lack(self) -> list[Ability]:
+        """What the provider's words suggest that the model cannot do."""
+        return [each for each, sign in _SIGNS_OF_LACKING.items() if sign.search(self.detail)]
 
 
 def explain(error: Exception, said: str, target: Target, now: datetime) -> ModelError:

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import httpx
@@ -12,10 +13,13 @@ import litellm
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER
 from litellm.llms.custom_httpx.async_client_cleanup import close_litellm_async_clients
 from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler, get_async_httpx_client
+from litellm.types.utils import LlmProviders
 
 from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, ModelName
 from familiar_engine.config.settings import SlotSettings
-from familiar_engine.domain.calls import PromptMessage, Usage
+from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage
+from familiar_engine.domain.text import well_formed
+from familiar_engine.providers.requests import Request
 from familiar_engine.providers.targets import Target
 
 litellm.suppress_debug_info = True
@@ -33,13 +37,13 @@ _NO_LIMIT_S = 3600  # The caller times each silence itself.
 async def stream(
     target: Target,
     slot: SlotSettings,
-    messages: Sequence[PromptMessage],
+    request: Request,
     client: AsyncHTTPHandler | None = None,
-) -> AsyncGenerator[str | Usage, None]:
-    """Pieces of text ("" while the model thinks), then the usage if any is reported."""
+) -> AsyncGenerator[str | ToolCall | Usage, None]:
+    """Pieces of text ("" while the model thinks), any usage, and at the end whole tool calls."""
     response: Any = await litellm.acompletion(
         model=_litellm_name(target.model),
-        messages=[{"role": each.role, "content": each.content} for each in messages],
+        messages=[_on_the_wire(each) for each in request.messages],
         api_base=target.api_base,
         # Given None, litellm would look for some key of its own choosing.
         api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
@@ -52,15 +56,20 @@ async def stream(
         drop_params=True,
         client=client or _shared_client(target),
         **_particulars(target.model, slot.thinking),
+        **_tools(request),
     )
+    calls: dict[int, ToolCall] = {}
     try:
         async for chunk in response:
             if chunk.choices:
+                _gather_calls(calls, chunk.choices[0].delta.tool_calls or ())
                 yield chunk.choices[0].delta.content or ""
             if usage := getattr(chunk, "usage", None):
                 yield _usage(usage, target.model)
     finally:
         await response.aclose()  # Otherwise the provider goes on generating, and billing.
+    for call in calls.values():
+        yield call
 
 
 async def connect(target: Target) -> None:
@@ -97,18 +106,69 @@ def warm_up() -> None:
             AsyncHTTPHandler().close()
         )  # Loads the certificate authorities, which are then cached.
         client = AsyncHTTPHandler(transport=httpx.MockTransport(lambda _: answer))
-        async for _ in stream(target, slot, [PromptMessage("user", ".")], client):
+        request = Request(Slot.MAIN_PROSE, [PromptMessage("user", ".")])
+        async for _ in stream(target, slot, request, client):
             pass
         await close()
 
     asyncio.run(call())
 
 
+def _on_the_wire(message: PromptMessage) -> dict[str, Any]:
+    sent: dict[str, Any] = {"role": message.role, "content": message.content}
+    if message.pictures:
+        pictures = [{"type": "image_url", "image_url": {"url": url}} for url in message.pictures]
+        sent["content"] = [{"type": "text", "text": message.content}, *pictures]
+    if message.tool_calls:
+        sent["content"] = message.content or None
+        sent["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": _as_json(call.arguments)},
+            }
+            for call in message.tool_calls
+        ]
+    return sent | ({"tool_call_id": message.result_of} if message.result_of else {})
+
+
+def _as_json(arguments: str) -> str:
+    """Providers refuse to be shown their own malformed arguments."""
+    try:
+        return arguments if isinstance(json.loads(arguments), dict) else "{}"
+    except (ValueError, RecursionError):
+        return "{}"
+
+
+def _tools(request: Request) -> dict[str, Any]:
+    tools = [
+        {
+            "type": "function",
+            "function": {
+                "name": tool.name,
+                "description": tool.description,
+                "parameters": deepcopy(tool.json_schema),  # litellm edits it for some providers.
+            },
+        }
+        for tool in request.tools
+    ]
+    choice = {} if request.may_call_tools else {"tool_choice": "none"}
+    return {"tools": tools, **choice} if tools else {}
+
+
+def _gather_calls(calls: dict[int, ToolCall], deltas: Iterable[Any]) -> None:
+    for delta in deltas:
+        so_far = calls.get(delta.index) or ToolCall(f"call{len(calls):05}", "", "")
+        arguments = so_far.arguments + well_formed(delta.function.arguments or "")
+        name = delta.function.name or so_far.name
+        calls[delta.index] = ToolCall(delta.id or so_far.id, name, arguments)
+
+
 def _shared_client(target: Target) -> AsyncHTTPHandler | None:
     """Other providers' calls go through clients of their own, which litellm keeps to itself."""
     if target.model.provider not in (OPENROUTER, ENDPOINT):
         return None
-    return get_async_httpx_client(litellm.LlmProviders.OPENROUTER)
+    return get_async_httpx_client(LlmProviders.OPENROUTER)
 
 
 def _litellm_name(model: ModelName) -> str:

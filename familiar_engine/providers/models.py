@@ -3,12 +3,11 @@
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import SlotSettings
-from familiar_engine.domain.calls import Call, PromptMessage, Slot, Usage, estimate_tokens
+from familiar_engine.domain.calls import Call, PromptMessage, Slot, ToolCall, Usage, estimate_tokens
 from familiar_engine.domain.ports import Clock, Meter
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.domain.text import well_formed
@@ -16,6 +15,9 @@ from familiar_engine.providers.embedded_servers import EmbeddedServers
 from familiar_engine.providers.failures import ModelError, explain
 from familiar_engine.providers.litellm_loader import is_loaded, load_litellm
 from familiar_engine.providers.request_limit import RequestLimit
+from familiar_engine.providers.requests import Ability as Ability
+from familiar_engine.providers.requests import Answer as Answer
+from familiar_engine.providers.requests import Request as Request
 from familiar_engine.providers.targets import Target, targets_of
 
 log = logging.getLogger(__name__)
@@ -29,42 +31,29 @@ _EMBEDDED_PATIENCE = 5
 _MOST_CHARACTERS_PER_TOKEN = 16
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    """`on_text` gets the answer so far, from "" at each try. `on_delay` says why it is late."""
-
-    slot: Slot
-    messages: Sequence[PromptMessage]
-    place_id: int | None = None
-    urgent: bool = False
-    # Someone is waiting and can do without it, so a model that fails is not tried again.
-    optional: bool = False
-    tidy: Callable[[str], str] = str.strip
-    on_text: Callable[[str], None] = lambda _: None
-    on_delay: Callable[[str], None] = lambda _: None
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    text: str
-    call: Call
-
-
 class Models:
     def __init__(self, profile: Profile, secrets: Secrets, clock: Clock, meter: Meter) -> None:
+        # Each is asked just before a call goes out, and may raise HeldError.
+        self.guards: list[Callable[[Request], None]] = []
         self._profile = profile
         self._secrets = secrets
         self._clock = clock
         self._meter = meter
         self._limit = RequestLimit(lambda: profile.settings.llm.max_requests)
         self._embedded = EmbeddedServers()
-        self._must_think: set[str] = set()
+        self._lacks: dict[str, set[Ability]] = {}
         self._warming = Tasks()
         self._warm_until_s = 0.0
         self._usd_per_token: dict[str, float] = {}
 
     def targets(self, slot: Slot) -> list[Target]:
         return targets_of(slot, self._profile, self._secrets)
+
+    def can(self, slot: Slot, ability: Ability) -> bool:
+        """As far as the settings allow, and as is known of the slot's own model."""
+        settings = self._profile.settings.llm.main_prose
+        allowed = {Ability.TOOLS: settings.tool_calling, Ability.VISION: settings.vision}
+        return allowed.get(ability, True) and ability not in self._lacking(self.targets(slot)[0])
 
     async def answer(self, request: Request) -> Answer:
         """Raises ModelError, naming each model and its cause, once all have been given up on."""
@@ -91,9 +80,10 @@ class Models:
         target = self.targets(Slot.MAIN_PROSE)[0]
         if target.is_embedded:
             settings = self._profile.settings.llm.main_prose.model_copy(update={"max_tokens": 1})
+            request = Request(Slot.MAIN_PROSE, opening)
             # Whatever is wrong is reported by the first real call.
             with suppress(ModelError):
-                async with aclosing(self._stream(target, settings, opening)) as pieces:
+                async with aclosing(self._stream(target, settings, request)) as pieces:
                     async for _ in pieces:
                         pass
 
@@ -127,40 +117,57 @@ class Models:
         return await self._attempt(request, target)
 
     async def _attempt(self, request: Request, target: Target) -> Answer:
-        settings = self._profile.settings.llm.slot(request.slot)
-        if settings.thinking != "off":
-            return await self._call(request, target, settings)
-        if target.model.spelling not in self._must_think:
+        """Asks again without what the model seems to lack, and remembers if that was it."""
+        settings, lacking = self._profile.settings.llm.slot(request.slot), self._lacking(target)
+        in_use = {
+            Ability.NOT_THINKING: settings.thinking == "off",
+            Ability.TOOLS: bool(request.tools),
+            Ability.VISION: any(message.pictures for message in request.messages),
+        }
+        while True:
+            if in_use[Ability.NOT_THINKING] and Ability.NOT_THINKING in lacking:
+                settings = settings.model_copy(update={"thinking": "auto"})
             try:
-                return await self._call(request, target, settings)
+                answer = await self._call(request.without(lacking), target, settings)
             except ModelError as error:
-                # Some models refuse to have thinking switched off, and nothing lists them.
-                if not error.is_about_thinking:
+                suspects = [each for each in error.may_lack if in_use[each] and each not in lacking]
+                if not suspects:
                     raise
-        answer = await self._call(request, target, settings.model_copy(update={"thinking": "auto"}))
-        self._must_think.add(target.model.spelling)
-        return answer
+                lacking.add(suspects[0])
+            else:
+                self._lacks[target.model.spelling] = lacking
+                return answer
+
+    def _lacking(self, target: Target) -> set[Ability]:
+        if target.is_embedded:
+            return {Ability.TOOLS, Ability.VISION}
+        return set(self._lacks.get(target.model.spelling, ()))
 
     async def _call(self, request: Request, target: Target, settings: SlotSettings) -> Answer:
         if not is_loaded():
             request.on_delay("starting up")
             await load_litellm()
-        async with self._limit.turn(urgent=request.urgent):
+        async with self._limit.turn(request.priority):
+            for guard in self.guards:
+                guard(request)
             request.on_text("")
             started_at, started = self._clock.now(), self._clock.monotonic()
             text, usage, first_token_ms, failure = "", Usage(), None, _CANCELLED
+            tool_calls: list[ToolCall] = []
             try:
-                async with aclosing(self._stream(target, settings, request.messages)) as pieces:
+                async with aclosing(self._stream(target, settings, request)) as pieces:
                     async for piece in pieces:
                         if isinstance(piece, Usage):
                             usage = piece
+                        elif isinstance(piece, ToolCall):
+                            tool_calls += [piece] * request.may_call_tools
                         elif piece:
                             first_token_ms = first_token_ms or self._ms_since(started)
                             text += well_formed(piece)
                             request.on_text(text)
                         if len(text) > settings.max_tokens * _MOST_CHARACTERS_PER_TOKEN:
                             break
-                if not (text := request.tidy(text)):
+                if not ((text := request.tidy(text)) or tool_calls or request.may_be_empty):
                     raise _no_words(usage, settings)
                 failure = ""
             except ModelError as error:
@@ -185,18 +192,18 @@ class Models:
                     failure=failure,
                 )
                 await self._meter.record(call)
-        return Answer(text, call)
+        return Answer(text, call, tuple(tool_calls))
 
     async def _stream(
-        self, target: Target, settings: SlotSettings, messages: Sequence[PromptMessage]
-    ) -> AsyncGenerator[str | Usage, None]:
+        self, target: Target, settings: SlotSettings, request: Request
+    ) -> AsyncGenerator[str | ToolCall | Usage, None]:
         from familiar_engine.providers import litellm_calls
 
         patience_s = self._profile.settings.llm.timeout_s
         if target.is_embedded:
             target = await self._embedded.serve(target)
             patience_s *= _EMBEDDED_PATIENCE
-        async with aclosing(litellm_calls.stream(target, settings, messages)) as pieces:
+        async with aclosing(litellm_calls.stream(target, settings, request)) as pieces:
             while True:
                 try:
                     async with self._clock.timeout(patience_s):

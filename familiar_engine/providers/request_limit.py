@@ -3,27 +3,33 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from enum import IntEnum
+
+
+class Priority(IntEnum):
+    SPOKEN = 0
+    AWAITED = 1
+    BACKGROUND = 2
 
 
 class RequestLimit:
-    """First come, first served. Unlike a semaphore's, its size may change while it is in use."""
+    """By priority, then first come, first served. Its size may change while it is in use."""
 
     def __init__(self, size: Callable[[], int]) -> None:
         self._size = size
-        self._queue: list[tuple[asyncio.Event, bool]] = []
+        self._queue: list[tuple[asyncio.Event, Priority]] = []
 
     @asynccontextmanager
-    async def turn(self, *, urgent: bool = False) -> AsyncIterator[None]:
-        """An urgent request goes ahead of all others that are still waiting."""
+    async def turn(self, priority: Priority) -> AsyncIterator[None]:
         admitted = asyncio.Event()
-        self._queue.append((admitted, urgent))
-        self._queue.sort(key=lambda entry: (not entry[0].is_set(), not entry[1]))
+        self._queue.append((admitted, priority))
+        self._queue.sort(key=lambda entry: (not entry[0].is_set(), entry[1]))
         try:
             self._admit()
             await admitted.wait()
             yield
         finally:
-            self._queue.remove((admitted, urgent))
+            self._queue.remove((admitted, priority))
             self._admit()
 
     def _admit(self) -> None:

@@ -6,7 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from familiar_engine.domain.chat import SPOKEN, TYPED, Author, Message, Mode, Room, Turn, TurnState
+from sqlite_utils import Database
+
+from familiar_engine.domain.chat import Author, Message, Mode, Room, Turn, TurnState
 from familiar_engine.store.database import Repository, timestamp, transaction
 
 TURNS = """
@@ -63,13 +65,15 @@ class Turns(Repository):
 
     @transaction
     def latest(self, place_id: int, count: int) -> list[Turn]:
-        """Typed and spoken alike, oldest first."""
-        turns = self._latest(place_id, TYPED, count) + self._latest(place_id, SPOKEN, count)
+        """Of every thread and scene, oldest first."""
+        threads = threads_of(self._db, self._familiar_id, place_id)
+        turns = [turn for thread in threads for turn in self._latest(place_id, thread, count)]
         return sorted(turns, key=lambda turn: turn.order)[-count:]
 
     @transaction
     def latest_in(self, room: Room, count: int) -> list[Turn]:
-        return self._latest(*room, count)
+        """Of its present scene."""
+        return self._in_scene(*room, count)
 
     @transaction
     def to_answer(self, place_id: int, thread: str, count: int) -> tuple[list[Turn], list[Turn]]:
@@ -79,7 +83,7 @@ class Turns(Repository):
             [self._familiar_id, place_id, thread, count],
         )
         due = [turn_from(row) for row in rows]
-        return due, self._latest(place_id, thread, count) if due else []
+        return due, self._in_scene(place_id, thread, count) if due else []
 
     @transaction
     def by_ids(self, ids: Collection[int]) -> list[Turn]:
@@ -109,6 +113,15 @@ class Turns(Repository):
             "DELETE FROM turns WHERE familiar_id = ? AND place_id = ? AND state = 'held'",
             [self._familiar_id, place_id],
         )
+
+    def _in_scene(self, place_id: int, thread: str, count: int) -> list[Turn]:
+        after = self._db.execute(
+            "SELECT after_position, after_id FROM scenes"
+            " WHERE familiar_id = ? AND place_id = ? AND thread = ?",
+            [self._familiar_id, place_id, thread],
+        ).fetchone()
+        latest = self._latest(place_id, thread, count)
+        return [turn for turn in latest if not after or turn.order > after]
 
     def _latest(self, place_id: int, thread: str, count: int) -> list[Turn]:
         rows = self._db.query(
@@ -154,6 +167,18 @@ class Turns(Repository):
             "UPDATE turns SET state = ?, reason = ? WHERE id = ?", [state.value, reason, turn.id]
         )
         return replace(turn, state=state, reason=reason)
+
+
+def threads_of(db: Database, familiar_id: str, place_id: int) -> list[str]:
+    """Hops along the index, where DISTINCT would read every turn."""
+    first = "SELECT min(thread) FROM turns WHERE familiar_id = :owner AND place_id = :place"
+    rows = db.execute(
+        f"WITH RECURSIVE found (name) AS ({first} UNION ALL"
+        f" SELECT ({first} AND thread > name) FROM found WHERE name IS NOT NULL)"
+        " SELECT name FROM found WHERE name IS NOT NULL",
+        {"owner": familiar_id, "place": place_id},
+    )
+    return [row[0] for row in rows]
 
 
 def position_of(moment: datetime) -> int:

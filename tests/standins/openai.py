@@ -11,7 +11,7 @@ from aiohttp import web
 
 KEY = "sk-or-v1-0123456789abcdef-marked-key"
 SIDE_MODEL = "mistralai/mistral-small-2603"
-ROLES = {"system", "user", "assistant"}
+ROLES = {"system", "user", "assistant", "tool"}
 
 
 @dataclass
@@ -22,6 +22,11 @@ class Say:
     hold: asyncio.Event | None = None
     held_after: int = 2
     finish_reason: str = "stop"
+    calls: tuple = ()
+
+
+def calling(name, saying="", **arguments):
+    return Say(saying, finish_reason="tool_calls", calls=((name, json.dumps(arguments)),))
 
 
 @dataclass
@@ -56,7 +61,33 @@ class Request:
 
     @property
     def text(self):
-        return "\n".join(message["content"] for message in self.messages)
+        return "\n".join(_words_of(message) for message in self.messages)
+
+    @property
+    def tools(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def results(self):
+        return [message["content"] for message in self.messages if message["role"] == "tool"]
+
+    @property
+    def pictures(self):
+        return [
+            part["image_url"]["url"]
+            for message in self.messages
+            for part in _parts_of(message)
+            if part["type"] == "image_url"
+        ]
+
+
+def _parts_of(message):
+    content = message.get("content") or []
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _words_of(message):
+    return "".join(part.get("text", "") for part in _parts_of(message))
 
 
 class OpenAIStandIn:
@@ -67,6 +98,8 @@ class OpenAIStandIn:
         # The side slots' default model keeps apart, so that a test of replies need not count it.
         self.side_requests = []
         self.side = lambda request: request.messages[-1]["content"]
+        self.takes_tools = True
+        self.takes_pictures = True
         self.paths = []
         self.default = Say("The lamp is lit.")
         self.models = ["llama3:8b", "qwen3:4b"]
@@ -77,7 +110,7 @@ class OpenAIStandIn:
         self._script = deque()
 
     def script(self, *steps):
-        """What the next requests get, in order. A plain string is said."""
+        """What the next requests get, in order. A string is said, and a function is asked."""
         self._script.extend(Say(step) if isinstance(step, str) else step for step in steps)
 
     async def __aenter__(self):
@@ -129,11 +162,13 @@ class OpenAIStandIn:
         is_openrouter = request.path.startswith("/api/")
         if refusal := (is_openrouter and _check_key(request)) or _check_body(body):
             return refusal
-        if is_side:
-            step = self.side(received)
-            step = Say(step) if isinstance(step, str) else step
-        else:
-            step = self._script.popleft() if self._script else self.default
+        if received.tools and not self.takes_tools:
+            return _error(404, "No endpoints found that support tool use.")
+        if received.pictures and not self.takes_pictures:
+            return _error(404, "No endpoints found that support image input")
+        step = self.side if is_side else self._script.popleft() if self._script else self.default
+        step = step(received) if callable(step) else step
+        step = Say(step) if isinstance(step, str) else step
         if isinstance(step, Refuse):
             return _error(step.status, step.message, step.headers)
         self.in_flight += 1
@@ -163,8 +198,14 @@ def _check_body(body):
         return _error(400, "model, messages and stream are required")
     if not 0 <= body.get("temperature", 1) <= 2:
         return _error(400, "temperature must be from 0 to 2")
-    if any(each["role"] not in ROLES or not each["content"] for each in body["messages"]):
-        return _error(400, "every message needs a known role and some content")
+    unanswered = set()
+    for each in body["messages"]:
+        if each["role"] not in ROLES or not (each.get("content") or each.get("tool_calls")):
+            return _error(400, "every message needs a known role and some content")
+        if (each.get("tool_call_id") not in unanswered) if each["role"] == "tool" else unanswered:
+            return _error(400, "each call must be followed by its own result")
+        unanswered -= {each.get("tool_call_id")}
+        unanswered |= {call["id"] for call in each.get("tool_calls", [])}
     return None
 
 
@@ -194,9 +235,15 @@ async def _stream(request, body, step, is_openrouter, token_s):
             failure = {"code": 502, "message": "Provider disconnected"}
             await send(error=failure, choices=choice({"content": ""}, "error"))
         return response
+    for index, (name, arguments) in enumerate(step.calls):
+        opening = {"id": f"call_{time.perf_counter_ns()}", "type": "function"}
+        deltas = [opening | {"function": {"name": name, "arguments": ""}}]
+        deltas += [{"function": {"arguments": part}} for part in re.findall(".{1,16}", arguments)]
+        for delta in deltas:
+            await send(choices=choice({"tool_calls": [{"index": index, **delta}]}))
     await send(choices=choice({}, step.finish_reason))
     if body.get("stream_options", {}).get("include_usage"):
-        prompt_tokens = sum(len(each["content"]) for each in body["messages"]) // 4
+        prompt_tokens = sum(len(_words_of(each)) for each in body["messages"]) // 4
         usage = {
             "prompt_tokens": prompt_tokens,
             "completion_tokens": len(words),

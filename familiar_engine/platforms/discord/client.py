@@ -54,7 +54,11 @@ class Client(discord.Client):
     ) -> None:
         super().__init__(
             intents=discord.Intents(
-                guilds=True, messages=True, message_content=True, voice_states=True
+                guilds=True,
+                messages=True,
+                message_content=True,
+                voice_states=True,
+                expressions=True,
             ),
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
@@ -68,15 +72,15 @@ class Client(discord.Client):
         self._places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
         self._handling: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._on_link = on_link
-        self._commands = Commands(self, files.profile, channels, contexts)
-        add_voice_commands(self._commands, calls)
-        add_memory_commands(self._commands, mind, self._places)
+        self.commands = Commands(self, files.profile, channels, contexts)
+        add_voice_commands(self.commands, calls)
+        add_memory_commands(self.commands, mind, self._places)
         for event in _DIRECTORY_EVENTS:
             setattr(self, f"on_{event}", self._directory_changed)
 
     async def setup_hook(self) -> None:
         try:
-            await self._commands.sync_if_changed()
+            await self.commands.sync_if_changed()
         except discord.HTTPException as error:
             log.warning("The slash commands could not be registered: %s", error)
 

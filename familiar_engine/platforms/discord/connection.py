@@ -16,6 +16,7 @@ from familiar_engine.domain.ports import Clock
 from familiar_engine.memory.mind import Mind
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
+from familiar_engine.platforms.discord.commands import Commands
 from familiar_engine.platforms.discord.directory import (
     BAD_TOKEN,
     MISSING_INTENT,
@@ -45,9 +46,11 @@ class DiscordConnection:
         clock: Clock,
     ) -> None:
         self.status = LinkChanged(Link.OFF)
+        # Each adds its slash commands at every login.
+        self.command_sets: list[Callable[[Commands], None]] = []
         self.invite_link = ""
         self.account_name = ""
-        self.outlet = DiscordOutlet(self._logged_in_client, clock)
+        self.outlet = DiscordOutlet(self.logged_in_client, files.profile, clock)
         self.calls = DiscordCalls(files, channels, calls, self.outlet, events, clock)
         self._new_client: Callable[[], Client] = lambda: Client(
             files, channels, contexts, self.calls, mind, self.outlet, self._set_status
@@ -118,6 +121,8 @@ class DiscordConnection:
     async def _connect(self, token: str) -> None:
         try:
             async with self._new_client() as self._client:
+                for add_commands in self.command_sets:
+                    add_commands(self._client.commands)
                 await self._client.login(token)
                 if self._client.application_id and self._client.user:
                     self.invite_link = invite_link(self._client.application_id)
@@ -129,7 +134,7 @@ class DiscordConnection:
         finally:
             self._client = None
 
-    def _logged_in_client(self) -> Client | None:
+    def logged_in_client(self) -> Client | None:
         return self._client if self._client and self._client.user else None
 
     def _set_status(self, link: Link, trouble: str = "") -> None:

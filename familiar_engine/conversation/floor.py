@@ -1,0 +1,160 @@
+"""Each room has one reply under way at most, in order. Rooms do not wait for each other."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from itertools import groupby
+from weakref import WeakValueDictionary
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.conversation.draft import Draft
+from familiar_engine.conversation.turn import Replier
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn
+from familiar_engine.domain.ports import Outlet
+from familiar_engine.domain.tasks import Tasks
+from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
+from familiar_engine.store.history import History
+
+ELSEWHERE = "discord"
+_STORING_S = 0.1
+_MOST_FRESH_STARTS = 3  # Or else someone who never stops typing would never be answered.
+_ARRIVALS_KEPT = 2000
+
+
+class Floor:
+    def __init__(self, profile: Profile, history: History, replier: Replier) -> None:
+        self.outlets: dict[str, Outlet] = {}
+        self._profile = profile
+        self._turns = history.turns
+        self._places = history.places
+        self._replier = replier
+        self._tasks = Tasks()
+        self._answering: dict[Room, asyncio.Task[None]] = {}
+        self._speaking: WeakValueDictionary[Room, asyncio.Lock] = WeakValueDictionary()
+        self._more_due: set[Room] = set()
+        self._pauses: list[Collection[int]] = []
+        self._fresh_starts: Counter[Room] = Counter()
+        self._arrivals: dict[int, Message] = {}
+
+    @property
+    def is_idle(self) -> bool:
+        return all(task.done() for task in self._answering.values())
+
+    def note_arrival(self, turn: Turn, message: Message) -> Turn:
+        """A platform says more of a message than is stored, and its reply may want that."""
+        self._arrivals[turn.id] = message
+        if len(self._arrivals) > _ARRIVALS_KEPT:
+            del self._arrivals[next(iter(self._arrivals))]
+        return replace(turn, arrived_as=message)
+
+    def as_arrived(self, turns: Iterable[Turn]) -> list[Turn]:
+        return [replace(turn, arrived_as=self._arrivals.get(turn.id)) for turn in turns]
+
+    def wake(self, room: Room) -> None:
+        """Answers whatever is due there."""
+        self._more_due.add(room)
+        is_busy = room in self._answering and not self._answering[room].done()
+        if not is_busy and not any(room.place_id in paused for paused in self._pauses):
+            self._answering[room] = self._tasks.start(self._answer_all(room), "Answering")
+
+    def give_way(self, turn: Turn, *, is_due: bool) -> str:
+        """Stops a typed reply that the turn overtakes. Returns why it needs an answer, if so."""
+        room, underway = turn.room, self._replier.underway.get(turn.room)
+        if not underway or underway.reply.is_firm or turn.thread == SPOKEN:
+            return ""
+        reply = underway.reply
+        is_asker = any(_same(each.author, turn.author) for each in reply.answers)
+        if reply.delivered and (is_asker or is_due):
+            underway.stop("a new message came")
+            return "cut in"
+        if is_asker and self._fresh_starts[room] < _MOST_FRESH_STARTS:
+            self._fresh_starts[room] += 1
+            underway.stop("they went on")
+            return "went on"
+        return ""
+
+    async def foresee(self, unstored: Turn) -> Draft | None:
+        if self._pauses:
+            return None
+        if task := self._answering.get(unstored.room):
+            # A reply that was just interrupted is still being stored.
+            await asyncio.wait([task], timeout=_STORING_S)
+        latest = await self._turns.latest_in(unstored.room, self._window_size)
+        if task and not task.done():
+            return None
+        return self._replier.begin_early([unstored], self.as_arrived(latest))
+
+    async def announce(self, room: Room, text: str) -> None:
+        async with self._speaking.setdefault(room, asyncio.Lock()):
+            place = self._places.known[room.place_id]
+            await self._replier.announce(place, room, self.outlet(room), text)
+
+    def outlet(self, room: Room, author: Author | None = None) -> Outlet:
+        """A reply goes back the way its message came. An event's goes to its place."""
+        if room.thread == SPOKEN:
+            return self.outlets[SPOKEN]
+        if author and author.platform in self.outlets:
+            return self.outlets[author.platform]
+        return self.outlets[AT_THE_KEYBOARD if room.place_id == CONSOLE.id else ELSEWHERE]
+
+    async def stop(self, rooms: Iterable[Room]) -> None:
+        if stopped := [self._answering[room] for room in rooms if room in self._answering]:
+            for task in stopped:
+                task.cancel()
+            await asyncio.wait(stopped)
+
+    def rooms_in(self, place_ids: Collection[int]) -> list[Room]:
+        return [room for room in self._answering if room.place_id in place_ids]
+
+    @asynccontextmanager
+    async def paused(self, place_ids: Collection[int]) -> AsyncIterator[None]:
+        """Stops the replies there, while something in their prompts is erased.
+
+        Whatever is still due afterwards is answered afresh.
+        """
+        self._pauses.append(place_ids)
+        self._replier.distrust_early()
+        try:
+            await self.stop(self.rooms_in(place_ids))
+            yield
+        finally:
+            self._pauses.remove(place_ids)
+            for room in tuple(self._more_due):
+                self.wake(room)
+
+    async def wait_until_idle(self) -> None:
+        await self._tasks.wait()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    @property
+    def _window_size(self) -> int:
+        return self._profile.settings.providers.history.window_size
+
+    async def _answer_all(self, room: Room) -> None:
+        while room in self._more_due:
+            async with self._speaking.setdefault(room, asyncio.Lock()):
+                await self._answer_next(room)
+
+    async def _answer_next(self, room: Room) -> None:
+        self._more_due.remove(room)
+        try:
+            due, latest = await self._turns.to_answer(*room, self._window_size)
+        except asyncio.CancelledError:
+            self._more_due.add(room)
+            raise
+        if not due:
+            return
+        self._more_due.add(room)
+        outlet, alike = next(groupby(due, lambda turn: self.outlet(room, turn.author)))
+        place, starts = self._places.known[room.place_id], self._fresh_starts[room]
+        await self._replier.reply(place, outlet, self.as_arrived(alike), self.as_arrived(latest))
+        if self._fresh_starts[room] == starts:
+            del self._fresh_starts[room]
+
+
+def _same(one: Author | None, other: Author | None) -> bool:
+    return bool(one and other and one.is_person and one.slug == other.slug)

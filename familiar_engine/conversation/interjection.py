@@ -1,0 +1,168 @@
+"""Whether to join a conversation that has not called for it: after many messages, or a lull."""
+
+import asyncio
+import logging
+import random
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from familiar_engine.context.budget import shorten
+from familiar_engine.context.transcript import as_line
+from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.gate import Gate, Verdict
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.domain.calls import PromptMessage, Slot
+from familiar_engine.domain.chat import NOT_ADDRESSED, SPOKEN, Room, Turn, TurnState
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.tasks import Tasks
+from familiar_engine.domain.text import without_reasoning
+from familiar_engine.providers.models import Models
+from familiar_engine.providers.requests import Request
+from familiar_engine.store.turns import Turns
+
+log = logging.getLogger(__name__)
+
+Settle = Callable[[Turn, Verdict], Awaitable[None]]
+
+_INTERVALS = {"very_quiet": 15, "quiet": 12, "average": 9, "eager": 6, "very_eager": 3}
+_JITTER = 2
+_STEP = 3  # Each no brings the next question this much sooner, down to as many messages.
+_TURNS_SHOWN = 15
+_TOKENS_PER_LINE = 120
+_PERSONA_TOKENS = 400
+_DEADLINE_S = 20  # Later than this, the conversation has moved on.
+_YES = re.compile(r"(?:\A|[\n.:—-])[\s*_`]*yes[\s*_`.!]*\Z|\A[\s*_`]*yes\b", re.IGNORECASE)
+_TASK = (
+    "You decide whether a character called {name} joins in a conversation that has not called "
+    "on them. {occasion} Give your reason in one short sentence. Then, on a line of its own, "
+    "write YES or NO.\n\nHow much {name} likes to talk: {chattiness}\n\n{persona}"
+)
+_AFTER_MANY = "The others are in full flow."
+_IN_A_LULL = "The others have fallen quiet."
+
+
+@dataclass(slots=True)
+class _Gathering:
+    interval: int
+    count: int = 0
+    lull: asyncio.Task[None] | None = None
+    asking: asyncio.Task[None] | None = None
+
+
+class Interjections:
+    """`is_present` says whether a reply could still reach a room."""
+
+    def __init__(
+        self,
+        files: LiveFiles,
+        turns: Turns,
+        gate: Gate,
+        models: Models,
+        asides: Asides,
+        clock: Clock,
+        is_present: Callable[[Room], bool],
+    ) -> None:
+        self._files = files
+        self._turns = turns
+        self._gate = gate
+        self._models = models
+        self._asides = asides
+        self._clock = clock
+        self._is_present = is_present
+        self._tasks = Tasks()
+        self._gathered: dict[Room, _Gathering] = {}
+
+    def hear(self, turn: Turn, settle: Settle) -> Verdict:
+        """Counts a message that nobody addressed to it. `settle` is told of a later decision."""
+        settings, room = self._files.profile.settings, turn.room
+        is_embedded = self._models.targets(Slot.INTERJECTION_DECISION)[0].is_embedded
+        if settings.interjection == "never" or is_embedded:
+            return Verdict(TurnState.HEARD, NOT_ADDRESSED)
+        if room not in self._gathered:
+            jitter = random.Random(turn.id).randint(-_JITTER, _JITTER)
+            self._gathered[room] = _Gathering(
+                max(_INTERVALS[settings.interjection] + jitter, _STEP)
+            )
+        gathering = self._gathered[room]
+        gathering.count += 1
+        verdict = Verdict(
+            TurnState.HEARD, f"{NOT_ADDRESSED}, {gathering.count} of {gathering.interval}"
+        )
+        if gathering.lull:
+            gathering.lull.cancel()
+        if gathering.count >= gathering.interval:
+            self._consider(room, _AFTER_MANY, settle)
+        else:
+            lull_s = (
+                settings.voice_lull_timeout if room.thread == SPOKEN else settings.text_lull_timeout
+            )
+            gathering.lull = self._tasks.start(self._after_lull(room, lull_s, settle), "A lull")
+        return verdict
+
+    def start_afresh(self, room: Room) -> None:
+        """It is about to speak there anyway, or has left."""
+        if gathering := self._gathered.pop(room, None):
+            for task in (gathering.lull, gathering.asking):
+                if task and task is not asyncio.current_task():
+                    task.cancel()
+
+    async def wait_for_decisions(self) -> None:
+        if asking := [each.asking for each in self._gathered.values() if each.asking]:
+            await asyncio.wait(asking)
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _after_lull(self, room: Room, lull_s: float, settle: Settle) -> None:
+        await self._clock.sleep(lull_s)
+        self._consider(room, _IN_A_LULL, settle)
+
+    def _consider(self, room: Room, occasion: str, settle: Settle) -> None:
+        gathering = self._gathered[room]
+        if gathering.asking and not gathering.asking.done():
+            return
+        if occasion == _AFTER_MANY:
+            gathering.count, gathering.interval = 0, max(gathering.interval - _STEP, _STEP)
+        gathering.asking = self._tasks.start(self._decide(room, occasion, settle), "Joining in")
+
+    async def _decide(self, room: Room, occasion: str, settle: Settle) -> None:
+        latest = await self._turns.latest_in(room, _TURNS_SHOWN)
+        last = next((turn for turn in reversed(latest) if turn.may_be_joined), None)
+        if not last or not self._is_present(room) or self._gate.why_held(last):
+            return
+        try:
+            async with self._clock.timeout(_DEADLINE_S):
+                said = await self._ask(room, occasion, latest)
+        except (FamiliarError, TimeoutError):
+            await settle(
+                last, Verdict(TurnState.HEARD, f"{NOT_ADDRESSED}; could not weigh joining in")
+            )
+            return
+        self._asides.add(last, shorten(said, _TOKENS_PER_LINE))
+        if _YES.search(said) and self._is_present(room):
+            when = "in a lull" if occasion == _IN_A_LULL else "after many messages"
+            await settle(last, Verdict(TurnState.DUE, f"joined in {when}"))
+        else:
+            await settle(last, Verdict(TurnState.HEARD, f"{NOT_ADDRESSED}; chose not to join in"))
+
+    async def _ask(self, room: Room, occasion: str, latest: list[Turn]) -> str:
+        persona, redact = self._files.persona, self._files.secrets.redact
+        task = _TASK.format(
+            name=persona.name,
+            occasion=occasion,
+            chattiness=self._files.profile.settings.chattiness,
+            persona=shorten(persona.text, _PERSONA_TOKENS),
+        )
+        lines = [shorten(as_line(turn, persona.name), _TOKENS_PER_LINE) for turn in latest]
+        asked = "\n".join(["The conversation:", *lines, "", f"Does {persona.name} speak now?"])
+        messages = [PromptMessage("system", redact(task)), PromptMessage("user", redact(asked))]
+        request = Request(
+            Slot.INTERJECTION_DECISION,
+            messages,
+            room.place_id,
+            optional=True,
+            tidy=without_reasoning,
+        )
+        return redact((await self._models.answer(request)).text)

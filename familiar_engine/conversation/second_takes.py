@@ -1,0 +1,67 @@
+"""Taking back the last reply, asking for another, and starting a new scene."""
+
+from collections.abc import Awaitable, Callable, Sequence
+
+from familiar_engine.conversation.inbox import Inbox
+from familiar_engine.conversation.permissions import require_steward
+from familiar_engine.domain.chat import SPOKEN, Caller, Place, Turn, TurnState
+from familiar_engine.domain.errors import NotAllowedError
+from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
+from familiar_engine.memory.mind import Mind
+from familiar_engine.store.takes import Take, Takes
+
+
+class SecondTakes:
+    """With no `caller`, it is the operator at the panel who asks."""
+
+    def __init__(
+        self, inbox: Inbox, mind: Mind, retract: Callable[[Place, Sequence[str]], Awaitable[None]]
+    ) -> None:
+        # Each undoes what its tools did in answer to the messages that it is given.
+        self.undoers: list[Callable[[Sequence[Turn]], Awaitable[None]]] = []
+        self._profile = mind.parts.profile
+        self._retract = retract
+        self._inbox = inbox
+        self._mind = mind
+        self._takes = Takes(mind.parts.history.connection)
+
+    async def undo(self, place: Place, caller: Caller | None = None) -> None:
+        take = await self._last(place, caller)
+        await self._withdraw(place, take, TurnState.HEARD, "its reply was taken back")
+
+    async def regenerate(self, place: Place, caller: Caller | None = None) -> None:
+        take = await self._last(place, caller)
+        if not take.answered or take.reply.thread == SPOKEN:
+            raise NotAllowedError("That reply answered no typed message. It can only be undone.")
+        await self._withdraw(place, take, TurnState.DUE, "asked for a second take")
+
+    async def new_scene(self, place: Place, caller: Caller | None = None) -> None:
+        """What was said before leaves the window. It can still be recalled."""
+        if caller and place.server_id is not None:
+            require_steward(self._profile, caller, place)
+        await self._inbox.hush(place.id, "a new scene began")
+        await self._takes.begin_scene(place.id)
+        self._mind.parts.events.publish(TurnsRevised(frozenset({place.id})))
+
+    async def _last(self, place: Place, caller: Caller | None) -> Take:
+        if not (take := await self._takes.last(place.id)):
+            raise NotAllowedError("There is no reply here to take back.")
+        if caller and all(t.author and t.author.slug != caller.author.slug for t in take.answered):
+            try:
+                require_steward(self._profile, caller, place)
+            except NotAllowedError:
+                raise NotAllowedError(
+                    "Only someone whom it answered, or who manages this channel, can do that."
+                ) from None
+        return take
+
+    async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
+        parts, floor = self._mind.parts, self._inbox.floor
+        async with floor.paused([place.id]):
+            await self._takes.retire_remembered(take.answered, parts.clock.now())
+            parts.events.publish(MemoriesChanged())
+            for undo in self.undoers:
+                await undo(take.answered)
+            await self._mind.erasure.withdraw([take.reply])
+            await self._inbox.settle(take.answered, state, reason)
+            await self._retract(place, take.platform_ids)

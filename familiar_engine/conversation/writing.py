@@ -1,0 +1,103 @@
+"""Takes a draft to its final words: runs its tools, recasts it, and records what was sent."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from familiar_engine.context.budget import shorten
+from familiar_engine.context.last_context import LastContext
+from familiar_engine.context.prompt import Prompter
+from familiar_engine.context.window import Window
+from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.draft import Draft
+from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.conversation.tidying import SILENT, tidy_reply
+from familiar_engine.conversation.tools.rounds import finish_rounds
+from familiar_engine.conversation.tools.toolbox import Toolbox
+from familiar_engine.domain.calls import Prompt, Slot, ToolCall
+from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.events import DraftChanged, Events
+from familiar_engine.domain.ports import Reply
+from familiar_engine.providers.models import Models
+from familiar_engine.providers.requests import Ability, Answer, Request
+
+log = logging.getLogger(__name__)
+
+_ASIDE_TOKENS = 60
+
+
+class ChoseSilenceError(FamiliarError):
+    """Ends a reply that has no words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Writer:
+    files: LiveFiles
+    prompter: Prompter
+    models: Models
+    toolbox: Toolbox
+    last_context: LastContext
+    asides: Asides
+    events: Events
+
+    def begin(self, window: Window) -> Draft:
+        scene = self.prompter.scene(window)
+        has_tools = self.models.can(Slot.MAIN_PROSE, Ability.TOOLS)
+        tools = self.toolbox.tools_for(scene) if has_tools else []
+        return Draft(scene, tools, self.prompter, self.models, self._tidy)
+
+    async def finish(self, draft: Draft, reply: Reply, on_text: Callable[[str], None]) -> str:
+        place_id, publish = reply.place.id, self.events.publish
+        draft.on_delay = lambda why: publish(DraftChanged(place_id, status=why))
+        draft.follow(on_text)
+        draft.follow(lambda text: publish(DraftChanged(place_id, self._tidy(text), "thinking")))
+        prompt = await draft.prompt
+        # Written while the model works, and so on disk by the time the reply is seen.
+        recording = asyncio.create_task(self.last_context.record(prompt))
+        try:
+            answer = await draft.answer
+        finally:
+            await recording
+        text, sent = await self._with_tools(draft, reply, answer, prompt)
+        if text:
+            text = await draft.passes.recast(text)
+        if (sent := replace(sent, passes=tuple(draft.passes.account))) != prompt:
+            await self.last_context.record(sent)
+        if not text:
+            raise ChoseSilenceError("acted without a word" if reply.is_firm else "chose silence")
+        return text
+
+    async def _with_tools(
+        self, draft: Draft, reply: Reply, answer: Answer, prompt: Prompt
+    ) -> tuple[str, Prompt]:
+        """All that was said, and the last prompt that was sent."""
+        settings = self.files.profile.settings.tools
+        fillers = settings.fillers if answer.tool_calls and prompt.is_spoken else []
+        if fillers and not answer.text:
+            answer = replace(answer, text=fillers[reply.answers[-1].id % len(fillers)])
+            draft.end_round(answer.text)
+
+        async def ask(request: Request) -> Answer:
+            nonlocal prompt
+            prompt = replace(prompt, messages=tuple(request.messages))
+            return await self.models.answer(request)
+
+        run = partial(self._run, draft, reply)
+        said = await finish_rounds(draft.request, answer, settings.max_rounds, run, ask)
+        return "\n\n".join(text for text in said if text != SILENT), prompt
+
+    async def _run(self, draft: Draft, reply: Reply, call: ToolCall) -> str:
+        reply.is_firm = True  # Begun again, it would run its tools twice.
+        draft.end_round()
+        # A reply that was begun early knew its messages before they were stored.
+        scene = replace(draft.scene, window=draft.scene.window.as_stored(reply.answers))
+        redact = self.files.secrets.redact
+        result = redact(await self.toolbox.run(call, draft.tools, scene))
+        asked, got = (shorten(each, _ASIDE_TOKENS) for each in (call.arguments, result))
+        self.asides.add(reply.answers[-1], redact(f"{call.name} {asked} → {got}"))
+        return result
+
+    def _tidy(self, text: str) -> str:
+        return self.files.secrets.redact(tidy_reply(text, self.files.persona.name))
