@@ -4,13 +4,15 @@ import asyncio
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
-from familiar_engine.domain.chat import Audience
+from familiar_engine.domain.chat import Audience, Room
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.text import says
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.store.people import Naming, SpeakerNames
+from familiar_engine.store.people import Naming, SpeakerNames, uses_of
 
+Key = TypeVar("Key")
 _PREFIX = 3
 
 
@@ -53,17 +55,29 @@ class _Names:
 
 
 class _Speakers:
-    def __init__(self, namings: Iterable[Naming] = ()) -> None:
+    """Rooms are unpacked only when wanted: a large server has tens of thousands of uses."""
+
+    def __init__(self, stored: Mapping[Naming, str]) -> None:
         self.namings: dict[str, dict[Naming, None]] = {}
         self.names = _Names()
         self.ids: dict[str, dict[str, None]] = {}
-        for naming in namings:
-            self.add(naming)
+        self._stored = stored
+        self._uses: dict[str, dict[tuple[Room, Naming], None]] = {}
+        for naming in stored:
+            self._index(naming)
 
-    def add(self, naming: Naming) -> None:
-        own = self.namings.setdefault(naming.slug, {})
-        own.pop(naming, None)
-        own[naming] = None
+    def uses(self, slug: str) -> dict[tuple[Room, Naming], None]:
+        if slug not in self._uses:
+            own = {each: self._stored.get(each, "[]") for each in self.namings.get(slug, ())}
+            self._uses[slug] = dict.fromkeys(uses_of(own))
+        return self._uses[slug]
+
+    def add(self, room: Room, naming: Naming) -> None:
+        _put_last(self.uses(naming.slug), (room, naming))
+        self._index(naming)
+
+    def _index(self, naming: Naming) -> None:
+        _put_last(self.namings.setdefault(naming.slug, {}), naming)
         self.names.add(naming.username, naming.slug)
         self.names.add(naming.display_name, naming.slug)
         self.ids.setdefault(_folded(naming.user_id), {})[naming.slug] = None
@@ -73,11 +87,11 @@ class People:
     def __init__(self, parts: MemoryParts) -> None:
         self.changes = 0  # Lets whatever is worked out from the names see that it is out of date.
         self._stored = SpeakerNames(parts.history.connection)
-        self._speakers = _Speakers()
+        self._speakers = _Speakers({})
         self._described: Mapping[str, Described] = {}
         self._aliases = _Names()
         self._loading = asyncio.Lock()
-        self._heard_while_loading: list[Naming] = []
+        self._heard_while_loading: list[tuple[Room, Naming]] = []
         parts.events.listen(self._hear)
 
     async def load(self) -> None:
@@ -86,7 +100,7 @@ class People:
             self._heard_while_loading = []
             self._speakers = await asyncio.to_thread(_Speakers, await self._stored.all())
             while self._heard_while_loading:
-                self._speakers.add(self._heard_while_loading.pop(0))
+                self._speakers.add(*self._heard_while_loading.pop(0))
             self.changes += 1
 
     async def describe(self, described: Mapping[str, Described]) -> None:
@@ -110,7 +124,9 @@ class People:
         namings = list(self._speakers.namings.get(slug, ()))
         if not namings:
             return self._described.get(slug, Described()).title or slug
-        seen = [each for each in namings if not audience or each.room in audience.sources]
+        seen = namings
+        if audience:
+            seen = [each for room, each in self._speakers.uses(slug) if room in audience.sources]
         name = (seen[-1].display_name or seen[-1].username) if seen else namings[-1].username
         return " ".join(name.split()) or slug
 
@@ -139,12 +155,16 @@ class People:
     def _hear(self, event: Event) -> None:
         if not (isinstance(event, TurnRecorded) and (author := event.turn.author)):
             return
-        names = (author.user_id, author.username, author.display_name)
-        naming = Naming(author.slug, *names, event.turn.room)
+        naming = Naming(author.slug, author.user_id, author.username, author.display_name)
         self.changes += naming not in self._speakers.namings.get(author.slug, ())
-        self._speakers.add(naming)
+        self._speakers.add(event.turn.room, naming)
         if self._loading.locked():
-            self._heard_while_loading.append(naming)
+            self._heard_while_loading.append((event.turn.room, naming))
+
+
+def _put_last(ordered: dict[Key, None], key: Key) -> None:
+    ordered.pop(key, None)
+    ordered[key] = None
 
 
 def _folded(text: str) -> str:

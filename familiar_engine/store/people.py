@@ -1,5 +1,7 @@
 """The names that people have spoken under."""
 
+import json
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from familiar_engine.domain.chat import Room
@@ -11,15 +13,22 @@ class Naming(NamedTuple):
     user_id: str
     username: str
     display_name: str
-    room: Room
 
 
 class SpeakerNames(Repository):
     @transaction
-    def all(self) -> list[Naming]:
-        """The one most lately used comes last."""
+    def all(self) -> dict[Naming, str]:
+        """The one most lately used comes last. Each has its rooms, packed for `uses_of`."""
         rows = self._db.execute(
-            "SELECT speaker, user_id, username, display_name, place_id, thread"
-            " FROM speaker_names ORDER BY last_position, last_turn_id"
+            "SELECT speaker, user_id, username, display_name,"
+            " json_group_array(json_array(last_position, last_turn_id, place_id, thread))"
+            " FROM speaker_names GROUP BY speaker, user_id, username, display_name"
+            " ORDER BY max(last_position), max(last_turn_id)"
         )
-        return [Naming._make((*row[:4], Room(*row[4:]))) for row in rows]
+        return {Naming(*naming): rooms for *naming, rooms in rows}
+
+
+def uses_of(packed: Mapping[Naming, str]) -> list[tuple[Room, Naming]]:
+    """Where each name was used, the latest last."""
+    uses = sorted((*use, name) for name, rooms in packed.items() for use in json.loads(rooms))
+    return [(Room(place_id, thread), name) for _, _, place_id, thread, name in uses]

@@ -76,7 +76,7 @@ async def build_history(home, turn_count, memory_count=3000):
 
     def turns():
         for number in range(turn_count):
-            at, (name,) = _BEGAN + _LASTED * number / turn_count, chatter.people.some(1)
+            at, (name,) = _BEGAN + _LASTED / turn_count * number, chatter.people.some(1)
             each = planted.get(number) or Planted(*chatter.places.some(1), chatter.message(), "")
             yield each.place.id, name.lower(), name, each.text, timestamp(at), position_of(at)
 

@@ -10,11 +10,12 @@ import time
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from statistics import median
+from unittest.mock import patch
 
 import psutil
 
 from familiar_engine.config.folders import DataFolder
+from familiar_engine.context.prompt import Prompter
 from familiar_engine.domain.chat import Room
 from familiar_engine.engine import open_familiar, run_familiar
 from tests.benchmarks.history import CHANNELS, DM, Chatter, build_history
@@ -23,6 +24,11 @@ from tests.home import Home
 from tests.standins.openai import KEY, OpenAIStandIn
 
 SIZES = [int(size) for size in os.environ.get("SIZES", "10000,100000,1000000").split(",")]
+WARM_UP = 30
+SETTINGS = """
+providers.memory.projectors = ["files"]
+modes.text_conversation_rp.think_first = false
+"""
 
 
 def ms_since(started):
@@ -61,15 +67,25 @@ async def time_finds(engine, planted, note):
     note("planted turns found, %", 100 * found / len(planted))
 
 
-async def prompt_times(engine, llm):
-    chatter, times = Chatter(seed=3), []
-    for _ in range(70):
-        await asyncio.sleep(0.1)
-        name, text, started = chatter.people.some(1)[0], chatter.message(), time.perf_counter()
-        await engine.console.say(name, text, CHANNELS[0])
-        await engine.inbox.wait_until_idle()
-        times.append((llm.requests[-1].received_at - started) * 1000)
-    return times[10:]
+async def time_prompts(engine, llm, note):
+    chatter, build, built_ms = Chatter(seed=3), Prompter.prompt, []
+
+    async def timed(*arguments, **options):
+        started = time.perf_counter()
+        prompt = await build(*arguments, **options)
+        built_ms.append(ms_since(started))
+        return prompt
+
+    with patch.object(Prompter, "prompt", timed):
+        for number in range(WARM_UP + 60):
+            await asyncio.sleep(0.1)
+            name, text, started = chatter.people.some(1)[0], chatter.message(), time.perf_counter()
+            await engine.console.say(name, text, CHANNELS[0])
+            await engine.inbox.wait_until_idle()
+            if number >= WARM_UP:
+                note("whole prompt, ms", built_ms[-1])
+                sent_at = llm.requests[-1].received_at
+                note("message to model request, ms", (sent_at - started) * 1000)
 
 
 async def longest_waits(engine, work):
@@ -87,11 +103,13 @@ async def longest_waits(engine, work):
 
 
 async def erase_one(engine, note):
-    connection, started = engine.history.connection, time.perf_counter()
-    await connection.run(lambda: connection.db.execute("DELETE FROM turns WHERE id = 7"))
-    await engine.mind.recall.purge()
-    await engine.history.turns.scrub()
-    note("purge after one deletion, ms", ms_since(started))
+    """The first planted message, and then until the index has been swept."""
+    connection, row = engine.history.connection, {"turn_id": 1, "platform_id": "first"}
+    [turn] = await engine.history.turns.by_ids([1])
+    await connection.run(lambda: connection.db["platform_messages"].insert(row))
+    started = time.perf_counter()
+    await engine.mind.erasure.delete_messages(turn.place_id, ["first"])
+    note("erasing one message, ms", ms_since(started))
     while await connection.run(lambda: connection.db["search_state"].count_where("remnants")):
         await asyncio.sleep(0.5)
 
@@ -104,11 +122,11 @@ async def time_running(path, planted):
 
     async with OpenAIStandIn() as llm:
         home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
-        home.write("character.toml", 'providers.memory.projectors = ["files"]')
+        home.write("character.toml", SETTINGS)
         started = time.perf_counter()
         async with run_familiar(home.data, home.folder, "a benchmark") as engine:
             note("start, ms", ms_since(started))
-            figures["message to model request, ms"] = await prompt_times(engine, llm)
+            await time_prompts(engine, llm, note)
             if planted:
                 await time_finds(engine, planted, note)
                 works = {"embedding": asyncio.sleep(10), "erasing": erase_one(engine, note)}
@@ -140,10 +158,6 @@ async def measure(scratch):
     for size in [0, *SIZES]:
         planted, stages = in_a_process(prepare, scratch / str(size), size)
         own = in_a_process(time_running, scratch / str(size), planted)
-        times = own["message to model request, ms"]
-        if size:
-            floor_ms = median(figures["0: message to model request, ms"])
-            own["the same, less an empty history's"] = [each - floor_ms for each in times]
         own |= {name: [seconds] for name, seconds in stages.items()}
         figures |= {f"{size:,}: {name}": samples for name, samples in own.items()}
     return figures

@@ -81,6 +81,9 @@ class Ranking:
         stated, asked = (self._holds([each[part] for each in terms]) for part in (0, 2))
         holds, shares = stated + asked, np.array(list(self.shares.values()))
         meaning = self._likeness([row.vector for row in rows])
+        # A turn that waits to be embedded must not lose to lesser matches for that alone.
+        guessed = meaning.max(initial=0) * (holds @ shares)
+        meaning = np.where([row.vector is None for row in rows], guessed, meaning)
         positions = np.array([row.position for row in rows], np.int64)
         starts, ends = np.array(question.spans).reshape(-1, 2, 1).transpose(1, 0, 2)
         order = _Order(rows, runs)

@@ -51,7 +51,6 @@ class Recall:
         self._meaning = Meaning(parts.profile)
         self._indexer = indexer = Indexer(parts.history.connection, self._meaning, library)
         self._search = indexer.search
-        self._finder = Finder(indexer.search, indexer.shelf, indexer.latest)
         self._alarms: dict[Step, asyncio.Event] = {}
         self._tried: tuple[str, float] = ("", 0)
 
@@ -69,13 +68,12 @@ class Recall:
         now = self._parts.clock.now().astimezone(settings.zone)
         own_names = [self._parts.persona().name, *settings.aliases]
         question = read_question(well_formed(query), self._people, own_names, now)
-        sense = await self._meaning.sense_of(question.text)
-
-        def search() -> list[Recollection]:
-            self._indexer.refresh_shelf()
-            return self._finder.find(question, sense, audience, limit, set(skip_turn_ids), now)
-
-        return await self._search.read(search)
+        model = self._meaning.model
+        finder = Finder(self._indexer, question, audience, limit, set(skip_turn_ids), model)
+        sense, _ = await asyncio.gather(
+            self._meaning.sense_of(question.text), self._search.read(finder.look_up_words)
+        )
+        return await self._search.read(partial(finder.best, sense, now))
 
     async def prepare_to_read(self) -> None:
         """In place of `run`, for a process that must change nothing."""
