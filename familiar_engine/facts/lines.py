@@ -1,4 +1,4 @@
-"""A sheet's lines."""
+"""A sheet's lines, as written."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -24,8 +24,11 @@ class Line:
     directive: str = ""
     is_conditional: bool = False
     is_locked: bool = False
+    # Where `body` starts, counted from 1.
+    column: int = 1
 
     @property
     def is_plain(self) -> bool:
         """Whether it is a fact with no script or lock in it: all that a model may change."""
-        raise NotImplementedError
+        is_scripted = self.is_conditional or "{{" in self.body or self.body.startswith("$#")
+        return self.kind is Kind.FACT and not self.is_locked and not is_scripted

@@ -7,6 +7,7 @@ from familiar_engine.domain.chat import Caller
 from familiar_engine.facts.problems import FactError
 
 _ID = re.compile(r"(?:role:\s*)?([0-9]{1,20})|<@[!&]?([0-9]{1,20})>")
+_SHORTEST_DISCORD_ID = 17
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,11 +27,9 @@ class People:
         for entry in sorted(entries - {"@everyone", "everyone"}):
             if found := _ID.fullmatch(entry):
                 ids.add(found[1] or found[2])
-            elif entry.startswith("role:"):
-                raise FactError("name a role by its id, as in role:123456789012345678")
-            else:
-                # No account's name has a space in it, so that is a forgotten comma.
-                usernames.update(name.removeprefix("@") for name in entry.split())
+            # Anyone could take a username that spells someone else's id.
+            if not found or len(entry) < _SHORTEST_DISCORD_ID:
+                usernames.add(entry.removeprefix("@"))
         everyone = not entries.isdisjoint(("@everyone", "everyone"))
         return cls(everyone, frozenset(usernames), frozenset(ids))
 

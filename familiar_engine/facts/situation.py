@@ -10,6 +10,7 @@ from typing import NamedTuple
 from familiar_engine.domain.chat import Place, PlaceKind
 
 MAX_HISTORY = 100
+DEFAULT_CONTEXT = "chars < 4000 || count < 20"
 
 _CHANCE = Random()
 _CHANNEL_TYPES = {
@@ -103,7 +104,7 @@ class Situation:
     now: datetime = field(default_factory=lambda: datetime.now().astimezone())
     # What `{{model}}` and `{{maxPrompt}}` give where no directive fires.
     model: str = ""
-    context: str = "chars < 4000 || count < 20"
+    context: str = DEFAULT_CONTEXT
     # The name for `{{entity:ID}}`, or None if there is no such entity or it may not be seen.
     entity_name: Callable[[int], str | None] | None = None
     random: Random = _CHANCE

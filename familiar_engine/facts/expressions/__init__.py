@@ -1,0 +1,1 @@
+"""JavaScript-style expressions. Every name and method is looked up in a table of our own."""
