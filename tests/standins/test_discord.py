@@ -240,3 +240,35 @@ async def test_modal_limits(bot, world):
     assert (answer.modal.title, answer.modal.prefill) == ("Backdrop", "Rain.")
     assert (await answer.modal.submit("Snow.")).content == "Snow."
     assert refusals == [(400, 50035)] * 3
+
+
+async def test_a_bot_reacts_and_changes_only_its_own_messages(bot, world):
+    ale, channel = world.inn.add_emoji("ale"), bot.get_channel(world.tavern.id)
+    said = await world.tavern.say(world.ingrid, "Cheers")
+    theirs = channel.get_partial_message(said.id)
+    for emoji in ("👍🏽", "❤️", str(ale)):
+        await theirs.add_reaction(emoji)
+    assert said.reactions == ["👍🏽", "❤️", ale.reaction]
+    assert await refusal_of(theirs.add_reaction("👍👍")) == (400, 10014)
+    assert await refusal_of(theirs.edit(content="Boo")) == (403, 50005)
+    assert await refusal_of(theirs.delete()) == (403, 50013)
+
+    own = await (await channel.send("Hullo")).edit(content="Hello")
+    await own.delete()
+    assert [(each.content, each.deleted) for each in world.tavern.sent] == [("Hello", True)]
+
+
+async def test_a_webhook_needs_permission_and_a_name_that_discord_allows(discord, bot, world):
+    channel, thread = bot.get_channel(world.tavern.id), world.tavern.add_thread("cellar")
+    assert await refusal_of(channel.webhooks()) == (403, 50013)
+    await world.inn.edit_role(world.inn.bot_role, manage_webhooks=True)
+    hook, *_ = [await channel.create_webhook(name="Cast") for _ in range(15)]
+    assert await refusal_of(channel.create_webhook(name="Cast")) == (400, 30007)
+    assert await refusal_of(hook.send("Hi", username="Discordia")) == (400, 50035)
+
+    sent = await hook.send("Hi", username="Bram", thread=dpy.Object(thread.id), wait=True)
+    echo = await bot.next_heard()
+    assert (echo.author.name, echo.webhook_id) == ("Bram", hook.id)
+    assert echo.application_id == discord.application_id
+    await (await sent.edit(content="Ho")).delete()
+    assert [(each.content, each.deleted) for each in thread.sent] == [("Ho", True)]

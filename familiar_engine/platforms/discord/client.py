@@ -22,6 +22,7 @@ from familiar_engine.platforms.discord.translate import (
     ServerChannel,
     caller_of,
     dm_with,
+    is_own,
     message_of,
     place_of,
     text_of,
@@ -106,7 +107,7 @@ class Client(discord.Client):
             self._on_link(Link.CONNECTING)
 
     async def on_message(self, message: discord.Message) -> None:
-        if not self.user or message.author.id == self.user.id or message.type not in _SPEECH:
+        if not self.user or is_own(self, message) or message.type not in _SPEECH:
             return
         async with self._turn_of(message.id):
             await self._places.bring_up_to_date()
@@ -116,13 +117,13 @@ class Client(discord.Client):
                 place = place_of(message.channel)
             else:  # A thread that has just woken from the archive.
                 place = place_of(await message.guild.fetch_channel(message.channel.id))
-            heard = message_of(message, place, self.user.id, self._files.persona.name)
+            heard = message_of(self, message, place, self._files.persona.name)
             if heard.text:
                 async with self._places.in_use(place):
                     await self._channels.hear(caller_of(self, message.author), heard)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        if not self.user or event.message.author.id == self.user.id:
+        if not self.user or is_own(self, event.message):
             return
         text = text_of(event.message, self.user.id, self._files.persona.name)
         if not text:

@@ -56,14 +56,24 @@ def dm_with(person: Person, channel_id: int) -> Place:
     return Place(channel_id, PlaceKind.DM, person.name)
 
 
-def message_of(message: discord.Message, place: Place, bot_id: int, own_name: str) -> Message:
+def is_own(client: discord.Client, message: discord.Message) -> bool:
+    """Whether the familiar said it, or one of its cast through the application's webhooks."""
+    if message.webhook_id:
+        return message.application_id == client.application_id
+    return message.author == client.user
+
+
+def message_of(
+    client: discord.Client, message: discord.Message, place: Place, own_name: str
+) -> Message:
+    bot_id = client.user.id if client.user else 0
     return Message(
         place,
         author_of(message.author),
         text_of(message, bot_id, own_name),
         message.created_at,
         platform_id=str(message.id),
-        address=_address_of(message, bot_id),
+        address=_address_of(client, message, bot_id),
         from_bot=message.author.bot,
     )
 
@@ -76,11 +86,11 @@ def text_of(message: discord.Message, bot_id: int, own_name: str) -> str:
     return " ".join([message.clean_content, *files]).strip()
 
 
-def _address_of(message: discord.Message, bot_id: int) -> Address | None:
+def _address_of(client: discord.Client, message: discord.Message, bot_id: int) -> Address | None:
     if not message.guild:
         return Address.DIRECT
     quoted = message.reference and message.reference.resolved
-    if isinstance(quoted, discord.Message) and quoted.author.id == bot_id:
+    if isinstance(quoted, discord.Message) and is_own(client, quoted):
         return Address.REPLY
     # Typing the bot's name offers its role beside it, and people pick either.
     if message.guild.self_role in message.role_mentions or any(

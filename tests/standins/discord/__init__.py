@@ -12,6 +12,7 @@ from .servers import Server
 from .standin import DiscordStandIn
 from .voice.channel import VoiceChannel
 from .voice.seat import Seat
+from .webhooks import Webhook
 
 __all__ = [
     "Answer",
@@ -29,5 +30,6 @@ __all__ = [
     "Thread",
     "User",
     "VoiceChannel",
+    "Webhook",
     "point_discord_py_at",
 ]

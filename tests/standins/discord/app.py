@@ -8,6 +8,7 @@ from .client import API_PATH, AUTHORITY_PATH, CDN_PATH, GATEWAY_PATH
 from .errors import ApiError, Refusal
 from .interaction_routes import InteractionRoutes
 from .messages import MAX_FILE_BYTES
+from .webhooks import WebhookRoutes
 from .wire import json_response
 
 
@@ -49,9 +50,11 @@ def build_app(discord):
             raise ApiError(Refusal.UNKNOWN_ROUTE) from None
 
     app = web.Application(middlewares=[answer_like_discord], client_max_size=10 * MAX_FILE_BYTES)
-    for method, path, handler in AccountRoutes(discord).table() + ChannelRoutes(discord).table():
-        app.router.add_route(method, API_PATH + path, with_token_check(handler))
-    for method, path, handler in InteractionRoutes(discord).table():
+    webhooks = WebhookRoutes(discord)
+    for routes in (AccountRoutes(discord), ChannelRoutes(discord), webhooks):
+        for method, path, handler in routes.table():
+            app.router.add_route(method, API_PATH + path, with_token_check(handler))
+    for method, path, handler in webhooks.open_table() + InteractionRoutes(discord).table():
         app.router.add_route(method, API_PATH + path, handler)
     attachment = r"/attachments/{channel:\d+}/{message:\d+}/{name}"
     app.router.add_get(CDN_PATH + attachment, get_attachment)

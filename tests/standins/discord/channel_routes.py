@@ -1,14 +1,18 @@
 """The REST routes under /channels."""
 
+import re
+
 from aiohttp import web
 from discord import ChannelType
 
+from .emoji import is_emoji
 from .errors import ApiError, Refusal, check_length, invalid_form
 from .messages import Message
 from .pings import MESSAGE_DEFAULT
 from .wire import json_response, no_content, read_draft
 
 RESPONSE_HEADERS = web.RequestKey("response_headers", dict)
+MOST_REACTIONS = 20
 
 
 class ChannelRoutes:
@@ -17,11 +21,16 @@ class ChannelRoutes:
 
     def table(self):
         channel = r"/channels/{channel:\d+}"
+        message = channel + r"/messages/{message:\d+}"
         return [
             ("GET", channel, self.get_channel),
             ("POST", channel + "/typing", self.start_typing),
             ("POST", channel + "/messages", self.create_message),
-            ("GET", channel + r"/messages/{message:\d+}", self.get_message),
+            ("GET", channel + "/messages", self.get_history),
+            ("GET", message, self.get_message),
+            ("PATCH", message, self.edit_message),
+            ("DELETE", message, self.delete_message),
+            ("PUT", message + "/reactions/{emoji}/@me", self.react),
             ("POST", channel + "/thread-members/@me", self.join_thread),
             ("PUT", channel + "/thread-members/@me", self.join_thread),
         ]
@@ -40,10 +49,56 @@ class ChannelRoutes:
         return no_content()
 
     async def get_message(self, request):
-        message = self._channel(request).messages.get(int(request.match_info["message"]))
-        if message is None:
-            raise ApiError(Refusal.UNKNOWN_MESSAGE)
-        return json_response(message.payload(self._discord.message_content_enabled))
+        if not self._channel(request).permissions_of(self._discord.bot).read_message_history:
+            raise ApiError(Refusal.MISSING_ACCESS)
+        return json_response(self._message(request).payload(self._discord.message_content_enabled))
+
+    async def get_history(self, request):
+        """Newest first. With `after`, the page is the one that starts there."""
+        channel, query = self._channel(request), request.query
+        channel.history_reads += 1
+        limit = int(query.get("limit", 50))
+        if not 1 <= limit <= 100:
+            raise invalid_form("limit", "NUMBER_TYPE_MAX", "int value should be from 1 to 100.")
+        if not channel.permissions_of(self._discord.bot).read_message_history:
+            return json_response([])
+        ids = sorted(channel.messages)
+        if "before" in query or "after" not in query:
+            page = [each for each in ids if each < int(query.get("before", 2**64))][-limit:]
+        else:
+            page = [each for each in ids if each > int(query["after"])][:limit]
+        readable = self._discord.message_content_enabled
+        return json_response([channel.messages[each].payload(readable) for each in page[::-1]])
+
+    async def edit_message(self, request):
+        draft = await read_draft(request)
+        message = self._message(request)
+        if message.author is not self._discord.bot:
+            raise ApiError(Refusal.NOT_THE_AUTHOR)
+        draft.write_into(message, MESSAGE_DEFAULT)
+        message.revise(message.content)
+        return json_response(message.payload())
+
+    async def delete_message(self, request):
+        message, bot = self._message(request), self._discord.bot
+        if message.author is not bot and not message.channel.permissions_of(bot).manage_messages:
+            raise ApiError(Refusal.MISSING_PERMISSIONS)
+        message.remove()
+        return no_content()
+
+    async def react(self, request):
+        message = self._message(request)
+        emoji = re.sub("^a?:", "", request.match_info["emoji"])  # discord.py leaves this on.
+        may = message.channel.permissions_of(self._discord.bot)
+        if not (may.add_reactions and may.read_message_history):
+            raise ApiError(Refusal.MISSING_PERMISSIONS)
+        if not is_emoji(emoji, self._discord.servers.values()):
+            raise ApiError(Refusal.UNKNOWN_EMOJI)
+        if emoji not in message.reactions:
+            if len(message.reactions) == MOST_REACTIONS:
+                raise ApiError(Refusal.TOO_MANY_REACTIONS)
+            message.reactions.append(emoji)
+        return no_content()
 
     async def create_message(self, request):
         draft = await read_draft(request)
@@ -93,12 +148,13 @@ class ChannelRoutes:
         return response
 
     def _channel(self, request):
-        channel = self._discord.channels.get(int(request.match_info["channel"]))
-        if channel is None:
-            raise ApiError(Refusal.UNKNOWN_CHANNEL)
-        if not channel.visible:
-            raise ApiError(Refusal.MISSING_ACCESS)
-        return channel
+        return self._discord.channel_for_bot(request.match_info["channel"])
+
+    def _message(self, request):
+        message = self._channel(request).messages.get(int(request.match_info["message"]))
+        if message is None:
+            raise ApiError(Refusal.UNKNOWN_MESSAGE)
+        return message
 
 
 def _check_writable(channel):

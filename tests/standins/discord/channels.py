@@ -20,6 +20,7 @@ class Channel:
         self.messages = {}
         self.sent = []  # Answers to commands are left out: they belong to their Answer.
         self.typing_count = 0
+        self.history_reads = 0
         self.sends_left = None
         self.rate_limit = RateLimit()
         self._taken = 0
@@ -126,6 +127,7 @@ class DirectChannel(Channel):
             view_channel=inside,
             send_messages=inside,
             attach_files=inside,
+            add_reactions=inside,
             read_message_history=inside,
         )
 

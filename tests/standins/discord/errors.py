@@ -21,11 +21,15 @@ class Refusal(Enum):
     UNKNOWN_GUILD = 404, 10004, "Unknown Guild"
     UNKNOWN_MEMBER = 404, 10007, "Unknown Member"
     UNKNOWN_MESSAGE = 404, 10008, "Unknown Message"
+    UNKNOWN_EMOJI = 400, 10014, "Unknown Emoji"
     UNKNOWN_WEBHOOK = 404, 10015, "Unknown Webhook"
     UNKNOWN_INTERACTION = 404, 10062, "Unknown interaction"
+    TOO_MANY_WEBHOOKS = 400, 30007, "Maximum number of webhooks reached (15)"
+    TOO_MANY_REACTIONS = 403, 30010, "Maximum number of reactions reached (20)"
     TOO_LARGE = 413, 40005, "Request entity too large"
     ALREADY_ACKNOWLEDGED = 400, 40060, "Interaction has already been acknowledged."
     MISSING_ACCESS = 403, 50001, "Missing Access"
+    NOT_THE_AUTHOR = 403, 50005, "Cannot edit a message authored by another user"
     EMPTY_MESSAGE = 400, 50006, "Cannot send an empty message"
     DMS_CLOSED = 403, 50007, "Cannot send messages to this user"
     NOT_A_TEXT_CHANNEL = 400, 50008, "Cannot send messages in a non-text channel"
@@ -33,6 +37,7 @@ class Refusal(Enum):
     INVALID_WEBHOOK_TOKEN = 401, 50027, "Invalid Webhook Token"
     INVALID_FORM = 400, 50035, "Invalid Form Body"
     REPLY_NEEDS_HISTORY = 400, 160002, "Cannot reply without permission to read message history"
+    FORUM_NEEDS_A_THREAD = 400, 220001, "Webhooks posted to forum channels must have a thread_id"
 
 
 class ApiError(Exception):

@@ -97,6 +97,9 @@ class Message:
         self.ephemeral = False
         self.loading = False
         self.from_interaction = False
+        self.reactions = []  # The bot's, in order. A server's own emoji is "name:id".
+        self.webhook = None
+        self.avatar_url = None
 
     def __repr__(self):
         return f"<Message from {self.author.name}: {self.content!r}>"
@@ -104,6 +107,10 @@ class Message:
     @property
     def reply_to(self):
         return self.replied.id if self.replied else None
+
+    @property
+    def deleted(self):
+        return self.id not in self.channel.messages
 
     @property
     def involves_bot(self):
@@ -140,7 +147,8 @@ class Message:
     def event_payload(self, intents):
         payload = self.payload(intents.message_content) | self.channel.location()
         if server := self.channel.server:
-            payload["member"] = server.member(self.author).partial_payload()
+            if not self.webhook:
+                payload["member"] = server.member(self.author).partial_payload()
             for mention in payload["mentions"]:
                 if member := server.members.get(int(mention["id"])):
                     mention["member"] = member.partial_payload()
@@ -172,6 +180,11 @@ class Message:
             payload["nonce"] = self.nonce
         if self.from_interaction:
             payload["webhook_id"] = payload["application_id"] = str(self._discord.application_id)
+        if self.webhook:
+            payload["webhook_id"] = str(self.webhook.id)
+            payload["author"]["discriminator"] = "0000"
+            if self.webhook.application_id:
+                payload["application_id"] = str(self.webhook.application_id)
         if self.replied:
             reference = {"type": 0, "message_id": str(self.replied.id)}
             payload["message_reference"] = reference | self.channel.location()

@@ -36,7 +36,9 @@ def pings_in(message, allowed):
     server = message.channel.server
     if server is None:
         return pings
-    unrestricted = message.channel.permissions_of(message.author).mention_everyone
+    unrestricted = (
+        message.webhook or message.channel.permissions_of(message.author).mention_everyone
+    )
     for role_id in _allowed_ids(ROLE_MENTION, message.content, allowed, "roles"):
         if unrestricted or (role_id in server.roles and server.roles[role_id].mentionable):
             pings.add(f"role:{role_id}")

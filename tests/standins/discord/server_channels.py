@@ -5,6 +5,7 @@ from discord import ChannelType, PermissionOverwrite, Permissions
 from .channels import Channel
 from .people import Role
 from .snowflakes import timestamp_of
+from .webhooks import Webhook
 
 ROLE_OVERWRITE, MEMBER_OVERWRITE = 0, 1
 
@@ -16,6 +17,13 @@ class ServerChannel(Channel):
         self.threads = []
         self.nsfw = False
         self.overwrites = {}
+
+    @property
+    def webhooks(self):
+        return [each for each in self.discord.webhooks.values() if each.channel is self]
+
+    def add_webhook(self, name, creator):
+        return Webhook(self, name, creator)
 
     def add_thread(self, name, *, private=False, bot_invited=True):
         """A private thread without `bot_invited` stays hidden until the bot is mentioned in it."""

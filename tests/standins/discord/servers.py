@@ -2,6 +2,7 @@
 
 from discord import ChannelType, Permissions
 
+from .emoji import Emoji
 from .people import Member, Role
 from .server_channels import ServerChannel, Thread
 from .snowflakes import timestamp_of
@@ -37,6 +38,7 @@ class Server:
             discord.next_id(), discord.bot.name, Permissions(), position=1, managed_for=discord.bot
         )
         self.roles = {role.id: role for role in (self.everyone_role, self.bot_role)}
+        self.emoji = {}
         self.members = {
             owner.id: Member(owner, []),
             discord.bot.id: Member(discord.bot, [self.bot_role]),
@@ -61,6 +63,12 @@ class Server:
         self.roles[role.id] = role
         self.announce("GUILD_ROLE_CREATE", {"guild_id": str(self.id), "role": role.payload()})
         return role
+
+    def add_emoji(self, name):
+        emoji = self.emoji[name] = Emoji(self.discord.next_id(), name)
+        listed = {"guild_id": str(self.id), "emojis": self._emoji_payloads()}
+        self.discord.gateway.dispatch("GUILD_EMOJIS_UPDATE", listed, intent="expressions")
+        return emoji
 
     async def edit_role(self, role, **permissions):
         role.permissions.update(**permissions)
@@ -119,6 +127,7 @@ class Server:
             "preferred_locale": "en-US",
             "member_count": len(self.members),
             "roles": [role.payload() for role in self.roles.values()],
+            "emojis": self._emoji_payloads(),
             # Without the Presence intent, Discord lists only the bot and people in calls.
             "members": [self.members[user_id].payload() for user_id in sorted(listed)],
             "voice_states": [
@@ -131,6 +140,9 @@ class Server:
                 thread.payload() for thread in threads if thread.visible and not thread.archived
             ],
         }
+
+    def _emoji_payloads(self):
+        return [each.payload() for each in self.emoji.values()]
 
     def _add_channel(self, name, kind, visible, writable):
         channel = ServerChannel(self, name, kind)

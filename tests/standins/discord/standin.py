@@ -11,7 +11,7 @@ from discord import ApplicationFlags
 from .app import build_app
 from .channels import DirectChannel
 from .client import point_discord_py_at
-from .errors import StillWaitingError
+from .errors import ApiError, Refusal, StillWaitingError
 from .gateway import Close, Gateway
 from .people import User
 from .servers import Server
@@ -50,6 +50,7 @@ class DiscordStandIn:
         self.servers = {}
         self.channels = {}
         self.interactions = {}
+        self.webhooks = {}
         self._dms = {}
 
         self.bot = self.add_user(bot_name, bot=True)
@@ -113,6 +114,14 @@ class DiscordStandIn:
         if user not in self._dms:
             self._dms[user] = DirectChannel(self, user)
         return self._dms[user]
+
+    def channel_for_bot(self, channel_id):
+        channel = self.channels.get(int(channel_id))
+        if channel is None:
+            raise ApiError(Refusal.UNKNOWN_CHANNEL)
+        if not channel.visible:
+            raise ApiError(Refusal.MISSING_ACCESS)
+        return channel
 
     def advance_clock(self, seconds):
         earlier = self.clock
