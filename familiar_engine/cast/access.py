@@ -1,0 +1,21 @@
+"""Who may do what with an entity. Operators and its owner may do anything."""
+
+from familiar_engine.cast.entity import Entity
+from familiar_engine.domain.chat import Author, Caller
+from familiar_engine.facts import Permissions
+
+
+def owns(author: Author, entity: Entity) -> bool:
+    return entity.details.owner == author.slug
+
+
+def may_view(caller: Caller, entity: Entity) -> bool:
+    return owns(caller.author, entity) or entity.sheet.permissions.may_view(caller)
+
+
+def may_edit(caller: Caller, entity: Entity) -> bool:
+    return owns(caller.author, entity) or entity.sheet.permissions.may_edit(caller)
+
+
+def may_use(caller: Caller, entity: Entity, permissions: Permissions | None = None) -> bool:
+    return owns(caller.author, entity) or (permissions or entity.sheet.permissions).may_use(caller)
