@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
+import os
 
-PATIENCE_S = 40
+PATIENCE_S = float(os.environ.get("FAMILIAR_TEST_PATIENCE_S", 40))
 
 
 async def until(condition):

@@ -98,6 +98,8 @@ class ModeSettings(Table):
     history_tokens: Tokens = Field(description="Older turns are left out past this many tokens.")
     memory_tokens: Tokens = Field(description="For what it knows of people, and what it recalls.")
     summary_tokens: Tokens = Field(description="For summaries of this channel and of others.")
+    lore_tokens: Tokens = Field(description="The most that fired lorebook entries may take.")
+    example_tokens: Tokens = Field(description="The most that a card's example dialogue may take.")
     backdrop_tokens: Tokens = Field(description="For the backdrop, or the mode's instructions.")
     think_first: bool = Field(description="Whether a hidden call plans each typed reply.")
     search_rounds: Annotated[int, Field(ge=0, le=5), Number] = Field(

@@ -22,7 +22,7 @@ _TURNS_SHOWN = 6
 _TOKENS_PER_LINE = 300
 _PERSONA_TOKENS = 400
 _SEARCHES_PER_ROUND = 3
-_SEARCH = re.compile(r"^\W*search\W*:\W*(\w.{0,200})", re.IGNORECASE | re.MULTILINE)
+_SEARCH = re.compile(r"^[\W\d]*search\W*:\W*(\w.{0,200})", re.IGNORECASE | re.MULTILINE)
 
 _THINK = (
     "You plan the next reply of a character called {name}, and do not write it. In three short "

@@ -142,7 +142,7 @@ class Interjections:
             return
         self._asides.add(last, shorten(said, _TOKENS_PER_LINE))
         if _YES.search(said) and self._is_present(room):
-            when = "in a lull" if occasion == _IN_A_LULL else "after many messages"
+            when = "during a lull" if occasion == _IN_A_LULL else "after many messages"
             await settle(last, Verdict(TurnState.DUE, f"joined in {when}"))
         else:
             await settle(last, Verdict(TurnState.HEARD, f"{NOT_ADDRESSED}; chose not to join in"))

@@ -26,4 +26,4 @@ def tidy_reply(text: str, name: str) -> str:
 
 def safe_so_far(text: str) -> str:
     """What of a text that is still being written is sure to be no markup. It only ever grows."""
-    return _MAY_BECOME_MARKUP.sub("", _MARKUP.sub("", text))
+    return _MARKUP.sub("", _MAY_BECOME_MARKUP.sub("", text))

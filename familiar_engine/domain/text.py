@@ -24,6 +24,11 @@ def without_reasoning(text: str) -> str:
     return _REASONING.sub("", text).strip()
 
 
+def words_in(text: str) -> list[str]:
+    """The whole words that `says` would find. Scripts without spaces have none."""
+    return re.findall(f"{_LETTER}+", text)
+
+
 def says(text: str, name: str) -> bool:
     """Whether the name stands in the text as a whole word. Both must be casefolded."""
     if not name or name not in text:

@@ -34,6 +34,8 @@ class ModelError(FamiliarError):
     @property
     def may_lack(self) -> list[Ability]:
         """What the provider's words suggest that the model cannot do."""
+        if self.cause.endswith("HTTP 403"):  # Moderation, which quotes whatever it objects to.
+            return []
         return [each for each, sign in _SIGNS_OF_LACKING.items() if sign.search(self.detail)]
 
 

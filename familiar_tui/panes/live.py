@@ -1,6 +1,7 @@
 """Every conversation as it happens, with the reason for each answer and each silence."""
 
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import attrgetter
 
@@ -14,6 +15,7 @@ from textual.widgets import Input
 from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import (
+    AsideNoted,
     DraftChanged,
     Event,
     FilesChanged,
@@ -25,12 +27,14 @@ from familiar_engine.domain.events import (
 from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
 from familiar_tui.panes.pane import PlacePane, places_with_conversation
+from familiar_tui.screens.dialog import Confirm
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
 from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 100
+_WITHDRAWN = "The reply is deleted, and what was learned from it is withdrawn."
 
 
 class ConsoleInput(Input):
@@ -59,6 +63,9 @@ class LivePane(PlacePane):
     BINDINGS = [
         Binding("i", "talk", "talk", tooltip="Talk to it in the console"),
         Binding("r", "retry", "retry", tooltip="Try again to answer what failed here"),
+        Binding("g", "regenerate", "again", tooltip="Replace its last reply here with another"),
+        Binding("u", "undo", "undo", tooltip="Take back its last reply here"),
+        Binding("n", "new_scene", show=False, tooltip="Start a new scene here"),
         Binding("escape", "leave", "channels"),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
@@ -103,6 +110,8 @@ class LivePane(PlacePane):
                 self._places.refresh()
             case TurnsRevised(place_ids) if self.place.id in place_ids:
                 self._turns_changed = True
+            case AsideNoted():
+                pass
             case DraftChanged(place_id, _, status):
                 self._drafts.pop(place_id, None)
                 self._drafts |= {place_id: event} if status else {}
@@ -170,6 +179,20 @@ class LivePane(PlacePane):
     def action_retry(self) -> None:
         retry = self.engine.inbox.answer_now
         attempt(self, partial(retry, self.place.id, TurnState.FAILED, "retried by the operator"))
+
+    def action_regenerate(self) -> None:
+        self._confirm("Replace its last reply", _WITHDRAWN, self.engine.takes.regenerate)
+
+    def action_undo(self) -> None:
+        self._confirm("Take back its last reply", _WITHDRAWN, self.engine.takes.undo)
+
+    def action_new_scene(self) -> None:
+        outcome = "What was said leaves its window, and stays in its long-term memory."
+        self._confirm("Start a new scene", outcome, self.engine.takes.new_scene)
+
+    def _confirm(self, what: str, outcome: str, work: Callable[[Place], Awaitable[None]]) -> None:
+        title = f"{what} in {self.place.label}?"
+        self.app.push_screen(Confirm(title, outcome, partial(work, self.place)))
 
     def _frame(self, place: Place) -> None:
         parts = (place.label, place.server_name, self.engine.profile.mode(place.id))

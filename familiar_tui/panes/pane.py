@@ -9,6 +9,7 @@ from familiar_engine.domain.chat import CONSOLE, Mode, Place, PlaceKind, Standin
 from familiar_engine.engine import Engine
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import TextEditor
+from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.widgets.rows import Rows
 from familiar_tui.widgets.view import View
 
@@ -30,6 +31,7 @@ class PlacePane(Pane):
     BINDINGS = [
         Binding("m", "mode", "mode", tooltip="Set the channel's mode"),
         Binding("b", "backdrop", "backdrop", tooltip="Edit the channel's backdrop"),
+        Binding("t", "typing", show=False, tooltip="Set how it types in this channel"),
         Binding("c", "screen.show('context')", "context", tooltip="See the channel's last prompt"),
     ]
 
@@ -39,7 +41,7 @@ class PlacePane(Pane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         # Nothing is said in a forum itself: each post has its own mode and backdrop.
-        if action in ("mode", "backdrop") and self.place.kind is PlaceKind.FORUM:
+        if action in ("mode", "backdrop", "typing") and self.place.kind is PlaceKind.FORUM:
             return None
         return True
 
@@ -52,6 +54,10 @@ class PlacePane(Pane):
         self.app.push_screen(
             Choose(f"Mode of {place.label}", options, profile.mode(place.id), hint)
         )
+
+    def action_typing(self) -> None:
+        title = f"Typing in {self.place.label}"
+        self.app.push_screen(SettingsForm(self.engine, title, "typing_simulation.", self.place))
 
     def action_backdrop(self) -> None:
         profile, place = self.engine.profile, self.place

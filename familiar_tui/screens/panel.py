@@ -28,7 +28,7 @@ from familiar_tui.panes.voice import VoicePane
 from familiar_tui.screens.dialog import TextEditor
 from familiar_tui.screens.help import Help, actions_of
 from familiar_tui.screens.picker import Picker
-from familiar_tui.screens.settings_form import SettingsForm
+from familiar_tui.screens.settings_form import SettingsMenu
 from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.key_bar import KeyBar
@@ -91,7 +91,7 @@ class Panel(Screen[None]):
             )
             for n, pane in enumerate(PANES, 1)
         ),
-        Binding("ctrl+t", "setup", show=False, tooltip="Set up the model and Discord"),
+        Binding("ctrl+t", "setup", show=False, tooltip="Set up the model, speech and Discord"),
         Binding("ctrl+o", "switch", show=False, tooltip="Switch or create a familiar"),
         Binding("comma", "settings", show=False, tooltip="Edit the settings"),
         Binding("p", "persona", show=False, tooltip="Edit the persona"),
@@ -152,7 +152,7 @@ class Panel(Screen[None]):
         self.app.push_screen(Picker(self._data, self._engine.files.folder.id))
 
     def action_settings(self) -> None:
-        self.app.push_screen(SettingsForm(self._engine))
+        self.app.push_screen(SettingsMenu(self._engine))
 
     def action_persona(self) -> None:
         async def edit() -> None:

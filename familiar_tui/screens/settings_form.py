@@ -1,6 +1,7 @@
 """A form for any group of settings, built from their description."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from textual import events
 from textual.containers import Horizontal, VerticalScroll
@@ -8,15 +9,16 @@ from textual.widget import Widget
 from textual.widgets import Input, Label, Select, Static, TextArea
 
 from familiar_engine.config.schema import Setting, SettingError, settings_of
-from familiar_engine.config.settings import Settings
-from familiar_engine.domain.calls import Slot
+from familiar_engine.config.settings import Settings, Sidecar
+from familiar_engine.domain.chat import Place
 from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
+from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import Dialog
 from familiar_tui.widgets.text import plain
 
 Field = Input | Select[str] | TextArea
-_GROUPS = ("tts.", "voice.", *(f"llm.{slot}." for slot in Slot))
+_INHERITED = "as inherited"
 
 
 class SettingsForm(Dialog):
@@ -36,16 +38,17 @@ class SettingsForm(Dialog):
     """
     AUTO_FOCUS = "Input, Select"
 
-    def __init__(self, engine: Engine, title: str = "Settings", prefix: str = "") -> None:
-        """`prefix` is one of _GROUPS, or empty for the settings that are in none."""
+    def __init__(
+        self, engine: Engine, title: str, prefix: str = "", place: Place | None = None
+    ) -> None:
+        """`prefix` names a group, and is empty for the top of the file. A place has its own."""
         super().__init__(title)
-        self._engine = engine
+        self._save = partial(engine.channels.change, place) if place else engine.change_settings
         self._prefix = prefix
         self._help = Static(id="help", classes="hint")
+        values = engine.profile.sidecar(place.id) if place else engine.settings
         self._before = {
-            setting: printable(setting.show(engine.settings))
-            for key, setting in settings_of(Settings).items()
-            if _group_of(key) == prefix
+            setting: printable(setting.show(values)) for setting in _groups(type(values))[prefix]
         }
         self._fields = {setting: _field(setting, value) for setting, value in self._before.items()}
 
@@ -72,9 +75,11 @@ class SettingsForm(Dialog):
 
     async def accept(self) -> None:
         try:
-            await self._engine.change_settings(self._changes())
+            await self._save(self._changes())
         except SettingError as error:
-            self._fields[settings_of(Settings)[error.key]].focus()
+            for setting, field in self._fields.items():
+                if setting.key == error.key:
+                    field.focus()
             raise
 
     def _changes(self) -> dict[str, str]:
@@ -85,13 +90,34 @@ class SettingsForm(Dialog):
         return {each.key: value for each, value in typed.items() if value != self._before[each]}
 
 
-def _group_of(key: str) -> str:
-    return next(filter(key.startswith, _GROUPS), "")
+class SettingsMenu(Choose):
+    """Every group of settings. It stays open beneath the form, for the next one."""
+
+    def __init__(self, engine: Engine) -> None:
+        async def open_form(name: str, prefix: str) -> None:
+            self.app.push_screen(SettingsForm(engine, f"Settings: {name}", prefix))
+
+        options = []
+        for prefix, settings in _groups(Settings).items():
+            name = prefix.rstrip(".") or "general"
+            keys = ", ".join(setting.key.removeprefix(prefix) for setting in settings)
+            options.append(Option(name, keys, partial(open_form, name, prefix)))
+        super().__init__("Settings", options)
+
+
+def _groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
+    """By their top table, but each slot and each mode is a group of its own."""
+    groups: dict[str, list[Setting]] = {}
+    for setting in settings_of(model).values():
+        tables = setting.path[:-1][: 2 if setting.path[0] in ("llm", "modes") else 1]
+        groups.setdefault("".join(f"{table}." for table in tables), []).append(setting)
+    return groups
 
 
 def _field(setting: Setting, value: str) -> Field:
     if setting.choices:
-        return Select.from_values(setting.choices, value=value, allow_blank=False, compact=True)
+        options = [(_INHERITED, "")] * setting.may_be_unset + [(c, c) for c in setting.choices]
+        return Select(options, value=value, allow_blank=False, compact=True)
     if setting.is_multiline:
         return TextArea(value, compact=True, highlight_cursor_line=False)
-    return Input(value, compact=True)
+    return Input(value, _INHERITED * setting.may_be_unset, compact=True)

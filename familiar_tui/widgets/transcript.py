@@ -1,6 +1,7 @@
 """One place's turns, and the reply being written."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from textual.content import Content
 
@@ -22,7 +23,12 @@ _VERDICTS = {
 }
 
 
-class Transcript(Feed[Turn | DraftChanged]):
+class _Shown(NamedTuple):
+    turn: Turn
+    asides: tuple[str, ...]
+
+
+class Transcript(Feed[_Shown | DraftChanged]):
     def __init__(self, engine: Engine, classes: str = "") -> None:
         super().__init__(self._draw_entry, classes=classes)
         self.turns: Sequence[Turn] = ()
@@ -33,25 +39,28 @@ class Transcript(Feed[Turn | DraftChanged]):
         if self._drawn_as != (drawn_as := (self._engine.name, self._engine.settings.display_tz)):
             self._drawn_as = drawn_as
             self.forget_drawing()
-        self.show([*self.turns, *([draft] if draft else [])], empty, to_end=to_end)
+        shown = [_Shown(turn, self._engine.asides.of(turn)) for turn in self.turns]
+        self.show([*shown, *([draft] if draft else [])], empty, to_end=to_end)
 
-    def _draw_entry(self, entry: Turn | DraftChanged) -> tuple[Content, Content]:
+    def _draw_entry(self, entry: _Shown | DraftChanged) -> tuple[Content, Content]:
         own_name = fitted(self._engine.name, _NAME_WIDTH, "b $text-accent")
         if isinstance(entry, DraftChanged):
             body = _prose(entry.text) + plain("▌", "$text-accent")
             return plain(" " * 6) + own_name, body if entry.text else plain(
                 f"{entry.status}…", MUTED
             )
-        time = plain(f"{entry.at.astimezone(self._engine.settings.zone):%H:%M} ", MUTED)
-        name = (
-            fitted(entry.author.label, _NAME_WIDTH, "b $text-secondary")
-            if entry.author
-            else own_name
-        )
-        body = _prose(entry.text)
-        if verdict := _VERDICTS.get(entry.state):
+        turn, asides = entry
+        time = plain(f"{turn.at.astimezone(self._engine.settings.zone):%H:%M} ", MUTED)
+        name = own_name
+        if turn.author:
+            style = "b $text-secondary" if turn.author.is_person else WARY
+            name = fitted(turn.author.label, _NAME_WIDTH, style)
+        body = _prose(turn.text)
+        if verdict := _VERDICTS.get(turn.state):
             word, style = verdict
-            body += plain(f"\n· {': '.join(filter(None, (word, entry.reason)))}", style)
+            body += plain(f"\n· {': '.join(filter(None, (word, turn.reason)))}", style)
+        for aside in asides:
+            body += plain(f"\n↳ {aside}", MUTED)
         return time + name, body
 
 

@@ -4,6 +4,7 @@ import os
 import tomllib
 
 import pytest
+from pydantic_core import PydanticUndefined
 
 from familiar_engine.config.editing import change_settings
 from familiar_engine.config.folders import BUNDLED
@@ -23,9 +24,9 @@ def test_every_default_comes_from_the_default_profile(bare_home):
     shipped = tomllib.loads((BUNDLED / "familiars/_default/character.toml").read_text())
     bare_home.write("character.toml", "")
 
-    assert read_settings(bare_home.folder)[0].model_dump(mode="json") == shipped
+    assert read_settings(bare_home.folder)[0].model_dump(mode="json", exclude_none=True) == shipped
     assert all(
-        each.table.model_fields[each.path[-1]].is_required()
+        each.table.model_fields[each.path[-1]].default in (PydanticUndefined, None)
         for each in settings_of(Settings).values()
     )
 

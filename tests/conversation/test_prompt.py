@@ -11,7 +11,8 @@ from tests.waiting import until
 
 
 def contents(llm):
-    return [message["content"] for message in llm.requests[-1].messages]
+    sent = [message["content"] for message in llm.requests[-1].messages]
+    return [text for text in sent if not text.startswith("[Your own notes")]
 
 
 async def test_the_persona_is_character_md_then_memory_self_in_order(home, llm):

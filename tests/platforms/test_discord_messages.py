@@ -52,7 +52,7 @@ async def test_keeps_quiet_otherwise_but_follows_the_talk(bot, home, inn, discor
     await bot.inbox.wait_until_idle()
 
     assert home.rows("SELECT state, reason FROM turns") == [
-        ("heard", "not addressed"),
+        ("heard", "not addressed, 1 of 8"),
         ("heard", "sent by a bot"),
         ("answered", "named as Wisp"),
         ("delivered", ""),

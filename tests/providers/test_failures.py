@@ -10,7 +10,7 @@ from tests.home import say
 from tests.standins.openai import CutShort, Hang, Refuse, Say
 from tests.waiting import until
 
-FALLBACK = "mistralai/mistral-small-2603"
+FALLBACK = "qwen/qwen3-32b"
 
 
 def cause(home):

@@ -11,6 +11,7 @@ from familiar_engine.conversation.tools.toolbox import Arguments, Tool
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
+from familiar_engine.facts import roll
 from familiar_engine.memory.mind import Mind
 
 _OTHER_THINGS = "topics/notes"
@@ -29,6 +30,12 @@ class Remember(Arguments):
     about: str = Field(default="", max_length=100, description="The person it is about, if any.")
 
 
+class RollDice(Arguments):
+    """Roll real dice."""
+
+    dice: str = Field(max_length=100, description="Such as d20, 2d6+3 or 4d6kh3.")
+
+
 class React(Arguments):
     """Put an emoji on the message that you are answering."""
 
@@ -43,6 +50,7 @@ class Builtins:
     def offer(self, scene: Scene) -> Iterator[Tool[Any]]:
         yield Tool("search_memory", SearchMemory, self._search)
         yield Tool("remember", Remember, self._remember)
+        yield Tool("roll_dice", RollDice, _roll)
         last = scene.window.due[-1]
         if last.platform_id and last.author and last.author.is_person:
             yield Tool("react", React, self._add_reaction)
@@ -81,3 +89,7 @@ class Builtins:
     async def _add_reaction(self, scene: Scene, asked: React) -> str:
         await self._react(scene.place, str(scene.window.due[-1].platform_id), asked.emoji)
         return "Done."
+
+
+async def _roll(_: Scene, asked: RollDice) -> str:
+    return str(roll(asked.dice))

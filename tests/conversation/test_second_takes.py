@@ -1,0 +1,66 @@
+"""/regenerate, /undo and /new-scene."""
+
+from tests.home import say
+from tests.standins.openai import calling
+
+
+async def ask(bot, inn, text):
+    await inn.tavern.say(inn.ingrid, text)
+    message = await inn.tavern.next_message()
+    await bot.inbox.wait_until_idle()
+    return message
+
+
+async def test_only_the_second_take_is_seen_or_known(bot, home, inn, llm):
+    llm.script(calling("remember", text="The ferry sank."), "It sank.", "It is late.")
+    first = await ask(bot, inn, "Wisp, the ferry?")
+    assert "Only someone" in (await inn.tavern.command(inn.tomas, "regenerate")).content
+
+    await inn.tavern.command(inn.ingrid, "regenerate")
+    assert (await inn.tavern.next_message()).content == "It is late."
+    await ask(bot, inn, "Wisp, and the ferry now?")
+
+    assert first.id not in inn.tavern.messages
+    assert "It is late." in llm.requests[-1].text
+    assert "sank" not in llm.requests[-1].text + llm.requests[-2].text
+    assert home.rows("SELECT count(*) FROM memories WHERE retired_at IS NULL") == [(0,)]
+
+
+async def test_undo_goes_back_reply_by_reply(bot, home, inn, llm):
+    await ask(bot, inn, "Wisp, one")
+    await ask(bot, inn, "Wisp, two")
+    answers = [(await inn.tavern.command(inn.keeper, "undo")).content for _ in range(3)]
+
+    assert answers == ["Taken back.", "Taken back.", "There is no reply here to take back."]
+    assert home.turns() == [("Wisp, one", "heard"), ("Wisp, two", "heard")]
+    assert [message.content for message in inn.tavern.messages.values()] == [
+        "Wisp, one",
+        "Wisp, two",
+    ]
+
+
+async def test_a_new_scene_clears_the_window_and_keeps_the_memory(bot, home, inn, llm):
+    await ask(bot, inn, "Wisp, the key is under the juniper")
+    assert "Manage Channels" in (await inn.tavern.command(inn.ingrid, "new-scene")).content
+    await inn.tavern.command(inn.keeper, "new-scene")
+    await ask(bot, inn, "Wisp, what was under the juniper?")
+
+    _, notes, _ = llm.requests[-1].messages
+    assert "the key is under the juniper" in notes["content"]
+
+
+async def test_in_the_panel(home, llm):
+    llm.script(calling("roll_dice", dice="1d1"), "A one.", "A twenty.")
+    async with home.panel() as operator:
+        await say(operator.engine, "roll")
+        await operator.sees("↳ roll_dice", "A one.")
+        await operator.press("escape", "g", "y")
+        await operator.sees("A twenty.")
+        await operator.no_longer_sees("A one.")
+
+        await operator.press("t")
+        await operator.sees("Typing in console")
+        await operator.press("tab")
+        await operator.enter("12")
+        await operator.no_longer_sees("Typing in console")
+    assert "chars_per_second = 12" in home.read("channels/0.toml")
