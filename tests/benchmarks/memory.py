@@ -5,6 +5,7 @@ is still working through the older turns meanwhile, as it would be after an impo
 """
 
 import asyncio
+import json
 import os
 import time
 from collections import defaultdict
@@ -102,6 +103,17 @@ async def longest_waits(engine, work):
     return max(loop_ms), max(writer_ms)
 
 
+async def remember(engine, llm, chatter):
+    notes = [
+        {"topic": chatter.words.some(1)[0], "text": chatter.message(), "turns": turn}
+        for turn in range(1, 21)
+    ]
+    llm.side = lambda _: json.dumps({"session": chatter.message(), "memories": notes})
+    for name in ("summaries", "writer"):
+        await engine.mind.projectors.run_now(name)
+    await engine.mind.library.write()
+
+
 async def erase_one(engine, note):
     """The first planted message, and then until the index has been swept."""
     connection, row = engine.history.connection, {"turn_id": 1, "platform_id": "first"}
@@ -129,7 +141,11 @@ async def time_running(path, planted):
             await time_prompts(engine, llm, note)
             if planted:
                 await time_finds(engine, planted, note)
-                works = {"embedding": asyncio.sleep(10), "erasing": erase_one(engine, note)}
+                works = {
+                    "embedding": asyncio.sleep(10),
+                    "remembering": remember(engine, llm, Chatter(seed=4)),
+                    "erasing": erase_one(engine, note),
+                }
                 for name, work in works.items():
                     loop_ms, writer_ms = await longest_waits(engine, work)
                     note(f"longest loop stall while {name}, ms", loop_ms)
