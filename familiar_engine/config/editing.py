@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from familiar_engine.config.files import normalise, read_exact, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.layers import settings_with
-from familiar_engine.config.schema import find_setting, validate
+from familiar_engine.config.rhythm_settings import Row
+from familiar_engine.config.schema import find_setting, row_model, validate
 from familiar_engine.config.settings import Settings, Sidecar
-from familiar_engine.config.toml_edit import Set, edit_toml
-from familiar_engine.domain.errors import ChangedMeanwhileError
+from familiar_engine.config.toml_edit import AddRow, Edit, RemoveRows, Set, SetInRow, edit_toml
+from familiar_engine.domain.errors import ChangedMeanwhileError, FamiliarError
 from familiar_engine.domain.text import well_formed
 
 
@@ -19,6 +22,36 @@ def change_settings(folder: FamiliarFolder, changes: Mapping[str, object]) -> Pa
     edits = [_edit(Settings, key, value) for key, value in changes.items()]
     edit_toml(folder.settings, lambda _: edits, lambda own: settings_with(folder, own))
     return folder.settings
+
+
+def change_row(
+    folder: FamiliarFolder, table: str, before: Row | None, changes: Mapping[str, object] | None
+) -> Path:
+    """Changes the row of [[table]] that still says `before`. A blank removes its key.
+
+    With no `before` a row is added, and with no `changes` it is removed.
+    """
+    model, path = row_model(Settings, table), folder.settings
+    assert model
+    values = {
+        each.key[0]: each.value for each in (_edit(model, *c) for c in (changes or {}).items())
+    }
+
+    def plan(own: dict[str, Any]) -> list[Edit]:
+        rows = getattr(settings_with(folder, own)[0], table)
+        if rows and table not in own:
+            raise FamiliarError(f"Its {table} come from _default/character.toml. Edit them there.")
+        if not before:
+            return [AddRow(table, {k: value for k, value in values.items() if value is not None})]
+        if before not in rows:
+            raise ChangedMeanwhileError
+        index = rows.index(before)
+        if changes is None:
+            return [RemoveRows(table, lambda row: validate(model, row, path) == before)]
+        return [SetInRow(table, index, key, value) for key, value in values.items()]
+
+    edit_toml(path, plan, lambda own: settings_with(folder, own))
+    return path
 
 
 def change_sidecar(
@@ -49,7 +82,7 @@ def change_text(path: Path, before: str, after: str) -> Path:
     return path
 
 
-def _edit(model: type[Settings | Sidecar], key: str, value: object) -> Set:
+def _edit(model: type[BaseModel], key: str, value: object) -> Set:
     setting = find_setting(model, key)
     if isinstance(value, str):
         is_blank = setting.may_be_unset and not value.strip()

@@ -7,7 +7,7 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
@@ -52,6 +52,10 @@ class Setting:
     @property
     def may_be_unset(self) -> bool:
         return not self._field.is_required()
+
+    @property
+    def may_be_none(self) -> bool:
+        return self._field.default is None
 
     @property
     def is_multiline(self) -> bool:
@@ -112,6 +116,8 @@ class Setting:
             return f"is missing; give it {self.accepts}"
         if error["type"] == "string_too_short":
             return "cannot be empty"
+        if error["type"] == "string_too_long":
+            return f"may have {error['ctx']['max_length']:,} characters at most"
         return f"use {self.accepts}"
 
     @property
@@ -121,7 +127,8 @@ class Setting:
     @property
     def _type(self) -> Any:
         annotation = self._field.annotation
-        return get_args(annotation)[0] if isinstance(annotation, UnionType) else annotation
+        is_optional = get_origin(annotation) in (UnionType, Union)
+        return get_args(annotation)[0] if is_optional else annotation
 
 
 def _subtable(field: FieldInfo) -> type[BaseModel] | None:
@@ -129,14 +136,21 @@ def _subtable(field: FieldInfo) -> type[BaseModel] | None:
     return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
+def row_model(model: type[BaseModel], name: object) -> type[BaseModel] | None:
+    """What each [[name]] holds, if `model` has such rows."""
+    field = model.model_fields.get(str(name))
+    kind = get_args(field.annotation)[0] if field and get_origin(field.annotation) is list else None
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
+
+
 @cache
 def settings_of(model: type[BaseModel], prefix: tuple[str, ...] = ()) -> dict[str, Setting]:
-    """Every setting under `model`, by dotted key."""
+    """Every setting under `model`, by dotted key. Rows have none."""
     found: dict[str, Setting] = {}
     for name, field in model.model_fields.items():
         if table := _subtable(field):
             found |= settings_of(table, (*prefix, name))
-        else:
+        elif not row_model(model, name):
             setting = Setting((*prefix, name), model)
             found[setting.key] = setting
     return found
@@ -152,11 +166,30 @@ def validate(model: type[Model], data: Mapping[str, Any], path: Path, row: str =
     try:
         return model.model_validate(data)
     except ValidationError as failure:
-        error = failure.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
-        setting = settings_of(model).get(key)
-        fix = setting.fix_for(error) if setting else f"must be a table, under the heading [{key}]"
-        raise FileError(path, row + key, fix) from None
+        where, fix = _explained(model, failure.errors())
+        raise FileError(path, row + where, fix) from None
+
+
+def _explained(model: type[BaseModel], errors: Sequence[ErrorDetails]) -> tuple[str, str]:
+    # A mistyped key is the cause of the missing one.
+    error = next((each for each in errors if each["type"] == "extra_forbidden"), errors[0])
+    name, *inside = error["loc"] or ("",)
+    if rows := row_model(model, name):
+        if error["type"] == "too_long" and not inside:
+            return str(name), f"there may be {error['ctx']['max_length']} at most"
+        if error["type"] != "value_error" and len(inside) < 2:
+            return str(name), f"head each one with [[{name}]], in double brackets"
+        if inside:
+            key, fix = _explained(rows, [{**error, "loc": tuple(inside[1:])}])
+            return f"{name} {int(inside[0]) + 1}, {key}".rstrip(", "), fix
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    if setting := settings_of(model).get(key):
+        return key, setting.fix_for(error)
+    if error["type"] == "value_error":
+        return key, str(error["ctx"]["error"])
+    if error["type"] == "extra_forbidden":
+        return key, _not_a_setting(model, key)
+    return key, f"must be a table, under the heading [{key}]"
 
 
 def unknown_keys(
@@ -179,9 +212,11 @@ def _strays(
 
 def _not_a_setting(model: type[BaseModel], key: str) -> str:
     keys = list(settings_of(model))
+    if row_model(model, name := key.partition(".")[0]):
+        return f"is made of [[{name}]] rows; edit them in the file, or in the Rhythm pane"
     if inside := [each for each in keys if each.startswith(f"{key}.")]:
         return f"is a table; name a setting in it, such as {inside[0]}"
-    tables = [each.rpartition(".")[0] for each in keys]
+    tables = [each.rpartition(".")[0] for each in keys] + list(model.model_fields)
     # A line added at the end of a file lands in whichever table is last.
     misplaced = [each for each in keys if each.split(".")[-1] == key.split(".")[-1]]
     nearest = (

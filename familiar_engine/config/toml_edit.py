@@ -44,7 +44,17 @@ class RemoveRows:
     matches: Callable[[dict[str, Any]], bool]
 
 
-Edit = Set | AddRow | RemoveRows
+@dataclass(frozen=True)
+class SetInRow:
+    """Changes one key of one row of [[table]]. A value of None removes it."""
+
+    table: str
+    index: int
+    key: str
+    value: Value | None
+
+
+Edit = Set | AddRow | RemoveRows | SetInRow
 
 
 def edit_toml(
@@ -142,7 +152,9 @@ def _update_list(text: TomlText, key: tuple[str, ...], old: list[Any], new: list
     text.append(key, new[kept:])
 
 
-def _edit_rows(edit: AddRow | RemoveRows, text: TomlText, data: dict[str, Any], path: Path) -> None:
+def _edit_rows(
+    edit: AddRow | RemoveRows | SetInRow, text: TomlText, data: dict[str, Any], path: Path
+) -> None:
     name = fold(edit.table)
     rows = data.get(name, [])
     if rows != [] and not _are_rows(rows):
@@ -150,6 +162,10 @@ def _edit_rows(edit: AddRow | RemoveRows, text: TomlText, data: dict[str, Any], 
     if isinstance(edit, AddRow):
         data[name] = [*rows, {fold(key): value for key, value in edit.row.items()}]
         text.add_row(edit.table, edit.row)
+    elif isinstance(edit, SetInRow):
+        row = rows[edit.index] | {fold(edit.key): edit.value}
+        rows[edit.index] = {key: value for key, value in row.items() if value is not None}
+        text.set_in_row(edit.table, edit.index, edit.key, edit.value)
     else:
         dropped = [index for index, row in enumerate(rows) if edit.matches(row)]
         data[name] = [row for index, row in enumerate(rows) if index not in dropped]
