@@ -3,6 +3,9 @@
 import re
 import shutil
 import tempfile
+import unicodedata
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +16,8 @@ DEFAULT_PROFILE = "_default"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the checkout's data/ inside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "data"
-_ID = re.compile(r"[^\W_][\w -]{0,63}(?<! )")
+_LONGEST_ID_BYTES = 200
+_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,23 @@ class FamiliarFolder:
         return self.self_notes / "name.md"
 
     @property
+    def lorebooks(self) -> Path:
+        return self.memory / "lore" / "books"
+
+    @property
+    def card(self) -> Path:
+        """Holds the card that it came from. Only an export or the next import reads it."""
+        return self.path / "card"
+
+    @property
+    def facts(self) -> Path:
+        return self.path / "facts.txt"
+
+    @property
+    def entities(self) -> Path:
+        return self.path / "entities"
+
+    @property
     def history(self) -> Path:
         return self.path / "history.db"
 
@@ -75,8 +96,17 @@ class FamiliarFolder:
     def instructions(self, mode: str) -> Path:
         return self.path / "modes" / f"{mode}.md"
 
+    def card_field(self, name: str) -> Path:
+        return self.self_notes / f"{name}.md"
+
     def read_name(self) -> str:
-        return " ".join(read_text(self.name_file).lstrip("# \n").split()) or _name_from(self.id)
+        return self.name_in(read_text(self.name_file))
+
+    def name_in(self, text: str) -> str:
+        return " ".join(text.lstrip("# \n").split()) or _name_from(self.id)
+
+
+BLANK = FamiliarFolder(BUNDLED / "examples" / "_blank")
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,30 +148,45 @@ class DataFolder:
         folder = self._find(familiar_id.strip()) if familiar_id else self._only()
         if folder.path.parent == self.familiars:
             return folder
-        return self._add(folder.id, copy_of=folder.path)
+        with self._adding(folder.id, copy_of=folder.path):
+            return FamiliarFolder(self.familiars / folder.id)
 
     def create(self, familiar_id: str, name: str = "", persona: str = "") -> FamiliarFolder:
+        with self.creating(familiar_id) as draft:
+            write_atomically(draft.name_file, f"{name.strip() or _name_from(familiar_id)}\n")
+            if persona.strip():
+                write_atomically(draft.character, f"{persona.strip()}\n")
+        return FamiliarFolder(self.familiars / familiar_id)
+
+    def creating(self, familiar_id: str) -> AbstractContextManager[FamiliarFolder]:
+        """A blank draft, which becomes a familiar unless the block fails."""
         _check_id(familiar_id)
         if " " in familiar_id:
             raise FamiliarError(f"An id has no spaces. Try {id_for(familiar_id)}.")
-        if any(each.id.casefold() == familiar_id.casefold() for each in self.installed()):
+        if _DEVICE.fullmatch(familiar_id):
+            raise FamiliarError(
+                f"Windows allows no folder called {familiar_id}. Choose another id."
+            )
+        if self.installed_as(familiar_id):
             raise FamiliarError(f"There is already a familiar called {familiar_id}.")
-        folder = self._add(familiar_id, copy_of=BUNDLED / "examples" / "_blank")
-        write_atomically(folder.name_file, f"{name.strip() or _name_from(familiar_id)}\n")
-        if persona.strip():
-            write_atomically(folder.character, f"{persona.strip()}\n")
-        return folder
+        return self._adding(familiar_id, copy_of=BLANK.path)
+
+    def is_free(self, familiar_id: str) -> bool:
+        is_taken = _DEVICE.fullmatch(familiar_id) or self.installed_as(familiar_id)
+        return _is_id(familiar_id) and not is_taken
+
+    def installed_as(self, familiar_id: str) -> FamiliarFolder | None:
+        return _called(familiar_id, self.installed())
 
     def _find(self, familiar_id: str) -> FamiliarFolder:
         _check_id(familiar_id)
         choices = self.choices()
-        alike = [each for each in choices if each.id.casefold() == familiar_id.casefold()]
-        if not alike:
-            raise FamiliarError(
-                f"There is no familiar called {familiar_id} in {self.familiars}. "
-                f"Choose from {_listed(choices)}, or create it with `familiar new`."
-            )
-        return min(alike, key=lambda each: each.id != familiar_id)
+        if found := _called(familiar_id, choices):
+            return found
+        raise FamiliarError(
+            f"There is no familiar called {familiar_id} in {self.familiars}. "
+            f"Choose from {_listed(choices)}, or create it with `familiar new`."
+        )
 
     def _only(self) -> FamiliarFolder:
         choices = self.installed() or self.choices()
@@ -149,7 +194,8 @@ class DataFolder:
             raise FamiliarError(f"Say which familiar with --familiar: {_listed(choices)}.")
         return choices[0]
 
-    def _add(self, familiar_id: str, copy_of: Path) -> FamiliarFolder:
+    @contextmanager
+    def _adding(self, familiar_id: str, copy_of: Path) -> Iterator[FamiliarFolder]:
         """The folder appears whole or not at all, and only its owner may look inside."""
         target = self.familiars / familiar_id
         try:
@@ -161,14 +207,37 @@ class DataFolder:
                     copy = draft / file.relative_to(copy_of)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, copy)  # Not its mode: an installed file may be read-only.
+                yield FamiliarFolder(draft)
                 draft.rename(target)
         except OSError as error:
             raise FileError(target, "", f"cannot be created ({error.strerror})") from error
-        return FamiliarFolder(target)
 
 
 def id_for(name: str) -> str:
-    return "-".join(re.findall(r"[^\W_]+", name.casefold()))[:64]
+    letters = "".join(each if _is_letter(each) else " " for each in _folded(name[:256]))
+    return "-".join(letters.split())[:64].encode()[:_LONGEST_ID_BYTES].decode(errors="ignore")
+
+
+def _is_letter(character: str) -> bool:
+    """With the vowel signs and accents that some scripts write apart, but not emoji's."""
+    is_mark = unicodedata.category(character) in ("Mn", "Mc") and character < "\ufe00"
+    return is_mark or character.isalnum()
+
+
+def _is_id(text: str) -> bool:
+    is_spelt = all(_is_letter(each) or each in "_ -" for each in text)
+    fits = len(text) <= 64 and len(text.encode(errors="replace")) <= _LONGEST_ID_BYTES
+    return is_spelt and fits and text[:1].isalnum() and not text.endswith(" ")
+
+
+def _folded(text: str) -> str:
+    """macOS stores é as two characters, and keyboards type it as one."""
+    return unicodedata.normalize("NFC", text.casefold())
+
+
+def _called(familiar_id: str, folders: list[FamiliarFolder]) -> FamiliarFolder | None:
+    alike = [each for each in folders if _folded(each.id) == _folded(familiar_id)]
+    return min(alike, key=lambda each: each.id != familiar_id, default=None)
 
 
 def _name_from(familiar_id: str) -> str:
@@ -178,7 +247,7 @@ def _name_from(familiar_id: str) -> str:
 def _check_id(familiar_id: str) -> None:
     if familiar_id.casefold() == DEFAULT_PROFILE:
         raise FamiliarError("_default holds the fallback settings; it is not a familiar.")
-    if not _ID.fullmatch(familiar_id):
+    if not _is_id(familiar_id):
         raise FamiliarError(
             f"{familiar_id[:80]!r} cannot be a familiar's id. "
             "Use up to 64 letters, digits and hyphens, as in my-cat."
@@ -187,7 +256,7 @@ def _check_id(familiar_id: str) -> None:
 
 def _folders_in(parent: Path) -> list[FamiliarFolder]:
     paths = sorted(parent.glob("*"), key=lambda path: path.name.casefold())
-    return [FamiliarFolder(path) for path in paths if _ID.fullmatch(path.name) and path.is_dir()]
+    return [FamiliarFolder(path) for path in paths if _is_id(path.name) and path.is_dir()]
 
 
 def _listed(folders: list[FamiliarFolder]) -> str:

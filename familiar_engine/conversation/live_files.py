@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,8 @@ from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import Events, FilesChanged
+from familiar_engine.memory.lore.firing import Lore
+from familiar_engine.memory.lore.shelf import LoreShelf
 from familiar_engine.memory.persona import Persona, read_persona
 
 log = logging.getLogger(__name__)
@@ -23,13 +26,16 @@ _LONGEST_BURST_MS = 400
 
 
 class LiveFiles:
-    """Constructing one reads the disk."""
+    """Constructing one reads the disk, apart from the lorebooks: they may be large."""
 
     def __init__(self, folder: FamiliarFolder, secrets: Secrets, events: Events) -> None:
         self.folder = folder
         self.secrets = secrets
         self.profile = Profile(folder)
         self._persona = LastGood(partial(read_persona, folder))
+        self._books = LoreShelf(folder.lorebooks)
+        self._lore: Lore | None = None
+        self._reading_lore = threading.Lock()
         self._events = events
 
     @property
@@ -38,7 +44,11 @@ class LiveFiles:
 
     @property
     def problems(self) -> list[FileError]:
-        return [*self.profile.problems, *self._persona.problems, *self.secrets.problems]
+        files = (self.profile, self._persona, self.secrets, self._books)
+        return [problem for each in files for problem in each.problems]
+
+    async def lore(self) -> Lore:
+        return self._lore or await asyncio.to_thread(self._read_lore, ())
 
     async def edit(self, write: Callable[[], Path]) -> None:
         """Runs one of config's writers. Its change is in force when this returns."""
@@ -64,7 +74,7 @@ class LiveFiles:
         try:
             await asyncio.sleep(0)
             # The watchers have begun. This catches an edit made since the first reading.
-            await self.reload([self.folder.channels])
+            await self.reload([self.folder.channels, self.folder.lorebooks])
             await asyncio.shield(watchers)
         finally:
             stop.set()  # Cancelled instead, a watcher would linger for five seconds.
@@ -89,21 +99,36 @@ class LiveFiles:
             await self.reload({Path(path) for _, path in changes})
 
     def _matters(self, path: Path) -> bool:
-        """Of memory/, only the persona is read here."""
+        """Of memory/, only the persona and the lorebooks are read here."""
         memory = self.folder.memory
-        is_learned = path != memory and path.is_relative_to(memory)
-        return _is_setting(path) and (not is_learned or path.is_relative_to(self.folder.self_notes))
+        if path == memory or not path.is_relative_to(memory):
+            return _is_setting(path)
+        is_persona = path.is_relative_to(self.folder.self_notes) and _is_setting(path)
+        return is_persona or self._is_lore(path)
+
+    def _is_lore(self, path: Path) -> bool:
+        books = self.folder.lorebooks
+        is_on_the_way = path.is_relative_to(books) or books.is_relative_to(path)
+        return is_on_the_way and not path.name.startswith(".")
 
     def _read_again(self, changed: Collection[Path]) -> None:
         self.profile.reload(changed)
         self._persona.reload()
         self.secrets.reload()
+        if lore := list(filter(self._is_lore, changed)):
+            self._read_lore(lore)
+
+    def _read_lore(self, changed: Collection[Path]) -> Lore:
+        with self._reading_lore:
+            if changed or not self._lore:
+                self._lore = Lore(self._books.read(changed))
+            return self._lore
 
 
 def _is_setting(path: Path) -> bool:
     """Folders count, since files can appear in a new one before it is watched."""
     is_ours = path.name.startswith(".") or path.name.endswith(".last-context.md")
-    return path.suffix.lower() in ("", ".toml", ".md") and not is_ours
+    return path.suffix.lower() in ("", ".toml", ".md", ".txt") and not is_ours
 
 
 def _is_env(path: Path) -> bool:

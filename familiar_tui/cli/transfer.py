@@ -10,16 +10,28 @@ from familiar_tui.cli.common import ID, Selection, notice, selects_familiar
 
 @click.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
+@click.option("--yes", "-y", is_flag=True, help="Replace a persona or a lorebook without asking.")
+@click.option("--force", is_flag=True, help="Import a card or a book again, over your edits to it.")
 @selects_familiar
-def import_(selection: Selection, path: Path) -> None:
-    """Bring in a chat log, or a familiar's whole folder.
+def import_(selection: Selection, path: Path, yes: bool, force: bool) -> None:
+    """Bring in a character card, a lorebook, a chat log, or a familiar's whole folder.
+
+    A card is PNG, JSON or CHARX. It makes a new familiar, unless you name one or one has its name.
 
     A chat log is JSON Lines, with id, channel, server (optional), author, time and text.
     """
+    from familiar_engine.transfer.kinds import Kind, kind_in
+
+    if (kind := kind_in(path)) is Kind.CARD:
+        from familiar_tui.cli.carding import bring_in_card
+
+        bring_in_card(selection, path, yes=yes, force=force)
+        return
+
     from familiar_tui.cli.headless import run_until_stopped
     from familiar_tui.cli.transferring import bring_in
 
-    if not run_until_stopped(bring_in(selection, path)):
+    if not run_until_stopped(bring_in(selection, path, kind)):
         notice("Stopped. Nothing is half-imported, and it is safe to run this again.")
         sys.exit(1)
 
@@ -30,11 +42,26 @@ def import_(selection: Selection, path: Path) -> None:
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @selects_familiar
 def export(selection: Selection, file: str, channel: int | None, force: bool) -> None:
-    """Write the history, private talk included, to FILE.jsonl, or with - to standard output."""
+    """Write a character card to FILE.png, FILE.json or FILE.charx.
+
+    It holds the persona and the lorebooks, and no secret, history or memory.
+
+    FILE.jsonl gets the history instead, private talk included, and - prints that.
+    """
+    from familiar_engine.transfer.kinds import Kind, kind_named
+
+    path = None if file == "-" else Path(file)
+    if path and kind_named(path) is Kind.CARD:
+        if channel is not None:
+            raise click.UsageError("--channel is for the history, which goes to FILE.jsonl.")
+        from familiar_tui.cli.carding import write_out_card
+
+        write_out_card(selection, path, overwrite=force)
+        return
+
     from familiar_tui.cli.headless import run_until_stopped
     from familiar_tui.cli.transferring import write_out
 
-    path = None if file == "-" else Path(file)
     if not run_until_stopped(write_out(selection, path, channel, overwrite=force)):
         notice("Stopped before the export was complete.")
         sys.exit(1)

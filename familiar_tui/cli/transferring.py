@@ -12,7 +12,7 @@ from familiar_engine.config.lock import InUseError
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import open_familiar
 from familiar_engine.transfer.folder.whole import home_for, import_folder
-from familiar_engine.transfer.kinds import Kind, kind_in, kind_named
+from familiar_engine.transfer.kinds import Kind
 from familiar_engine.transfer.log_export import export_log, new_file
 from familiar_engine.transfer.log_import import import_log
 from familiar_engine.transfer.report import OnProgress, Report
@@ -22,8 +22,8 @@ from familiar_tui.wording import counted
 _IMPORTERS = {Kind.CHAT_LOG: import_log, Kind.FOLDER: import_folder}
 
 
-async def bring_in(selection: Selection, path: Path) -> bool:
-    kind, data = kind_in(path), selection.data
+async def bring_in(selection: Selection, path: Path, kind: Kind) -> bool:
+    data = selection.data
     async with AsyncExitStack() as opened:
         undo = opened.enter_context(ExitStack())
         if kind is Kind.FOLDER:
@@ -51,8 +51,6 @@ async def bring_in(selection: Selection, path: Path) -> bool:
 async def write_out(
     selection: Selection, path: Path | None, channel_id: int | None, *, overwrite: bool
 ) -> bool:
-    if path:
-        kind_named(path)
     async with open_familiar(selection.data, selection.open(), holder=None) as engine:
         with (
             new_file(path, overwrite=overwrite) if path else nullcontext(sys.stdout.buffer) as out,

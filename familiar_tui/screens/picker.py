@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from importlib import import_module
 from operator import attrgetter
 
 from textual.app import ComposeResult
@@ -21,6 +22,7 @@ from familiar_tui.widgets.text import BAD, MUTED, Outcome, one_line
 _KEYS = (
     "[b $text-accent]enter[/] [@click=screen.open]open[/]   "
     "[b $text-accent]n[/] [@click=screen.new]new familiar[/]   "
+    "[b $text-accent]c[/] [@click=screen.card]import a card[/]   "
     "{back}[b $text-accent]^q[/] [@click=app.quit]quit[/]"
 )
 _BACK = "[b $text-accent]esc[/] [@click=screen.back]back[/]   "
@@ -44,7 +46,11 @@ class Picker(Screen[None]):
         Outcome { margin-top: 1; }
     }
     """
-    BINDINGS = [Binding("n", "new", "new familiar"), Binding("escape", "back", "back")]
+    BINDINGS = [
+        Binding("n", "new", "new familiar"),
+        Binding("c", "card", "import a card"),
+        Binding("escape", "back", "back"),
+    ]
 
     @dataclass
     class Chosen(Message):
@@ -86,9 +92,26 @@ class Picker(Screen[None]):
 
         self.app.push_screen(NewFamiliar(self._data, self._choose))
 
+    async def action_card(self) -> None:
+        await asyncio.to_thread(import_module, "familiar_tui.screens.cards.importer")
+        from familiar_tui.screens.cards.browser import CardBrowser
+        from familiar_tui.screens.cards.importer import Importer
+
+        chosen_id = self._rows.current.id if self._rows.current else None
+        importer = Importer(self._data, chosen_id, self._running_id, self._choose)
+        self.app.push_screen(CardBrowser(importer.take))
+
+    async def on_screen_resume(self) -> None:
+        self._rows.show(await asyncio.to_thread(self._choices))
+
     def action_back(self) -> None:
         if self._running_id:
-            self.dismiss()
+            self.app.call_later(self._leave)
+
+    async def _leave(self) -> None:
+        """With any dialog that is still above it."""
+        while self in self.app.screen_stack:
+            await self.app.pop_screen()
 
     def _choose(self, familiar_id: str) -> None:
         if familiar_id == self._running_id:
@@ -103,9 +126,16 @@ class Picker(Screen[None]):
         note = "example" if folder.path.parent != self._data.familiars else ""
         note = "awake" if folder.id == self._running_id else note
         try:
-            return Choice(folder.id, folder.read_name(), read_text(folder.character), note)
+            name = folder.read_name()
+            blurb = read_text(folder.character).strip() or _from_card(folder, name)
+            return Choice(folder.id, name, blurb, note)
         except FamiliarError as error:
             return Choice(folder.id, folder.id, str(error), "broken")
+
+
+def _from_card(folder: FamiliarFolder, name: str) -> str:
+    texts = (read_text(folder.card_field(each)) for each in ("description", "personality"))
+    return "".join(texts).replace("{{char}}", name)
 
 
 def _cells(choice: Choice) -> list[Content]:

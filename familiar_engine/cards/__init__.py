@@ -1,0 +1,1 @@
+"""Character cards and lorebooks: reading them, unpacking them into a familiar, and writing one."""

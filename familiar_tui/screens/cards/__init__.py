@@ -1,0 +1,1 @@
+"""Importing a card from the picker: finding it, looking at it, and seeing what it changes."""
