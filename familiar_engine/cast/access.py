@@ -19,3 +19,8 @@ def may_edit(caller: Caller, entity: Entity) -> bool:
 
 def may_use(caller: Caller, entity: Entity, permissions: Permissions | None = None) -> bool:
     return owns(caller.author, entity) or (permissions or entity.sheet.permissions).may_use(caller)
+
+
+def may_play(author: Author, entity: Entity) -> bool:
+    """A persona's facts can be coaxed out of the model, so its player must be free to read them."""
+    return may_view(Caller(author), entity) and may_use(Caller(author), entity)

@@ -9,20 +9,25 @@ from familiar_engine.store.cast import Amendment
 def amended(sheet: Sheet, amendments: Iterable[Amendment]) -> str:
     """Lines keep their numbers. A fact that someone has since rewritten or locked is theirs."""
     lines = [line.text for line in sheet.lines]
-    changeable = {index: line.body for index, line in enumerate(sheet.lines) if line.is_plain}
+    places: dict[str, list[int]] = {}
+    for index, line in enumerate(sheet.lines):
+        if line.is_plain:
+            places.setdefault(line.body, []).append(index)
+    changed: dict[int, str] = {}
     for each in amendments:
-        if each.after and sheet.refusal(each.after):
-            continue
         if each.before:
-            indices = [index for index, fact in changeable.items() if fact == each.before]
-        elif each.after in changeable.values():
-            continue
+            indices = places.pop(each.before, [])
         else:
-            indices = [len(lines)]
-            lines.append("")
-        for index in indices:
-            lines[index] = changeable[index] = each.after
-    return "".join(f"{line}\n" for line in lines)
+            indices = [] if each.after in places else [len(lines) + each.id]
+        if indices and each.after:
+            places.setdefault(each.after, []).extend(indices)
+        changed |= dict.fromkeys(indices, each.after)
+    allowed = {
+        index: fact for index, fact in changed.items() if not fact or not sheet.refusal(fact)
+    }
+    added = [fact for index, fact in allowed.items() if fact and index >= len(lines)]
+    kept = [allowed.get(index, line) for index, line in enumerate(lines)]
+    return "".join(f"{line}\n" for line in (*kept, *added))
 
 
 def with_dependents(gone: Iterable[Amendment], among: Iterable[Amendment]) -> set[int]:

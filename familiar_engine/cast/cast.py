@@ -10,7 +10,7 @@ from familiar_engine.cast.amendments import amended, with_dependents
 from familiar_engine.cast.bindings import Binding, covering
 from familiar_engine.cast.entity import FAMILIAR, Details, Entity
 from familiar_engine.cast.files import CastFiles
-from familiar_engine.domain.chat import Audience, Author, Caller, Place, Turn
+from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room, Turn
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import CastChanged
 from familiar_engine.facts import Permissions, Sheet, compile_sheet
@@ -37,7 +37,9 @@ class Cast:
         self._entities = {FAMILIAR: Entity(FAMILIAR, "", Details(name=parts.persona().name))}
         self._bound: dict[Binding, list[Entity]] = {}
         self._amendments: dict[int, list[Amendment]] = {}
-        self._sheets: dict[int, dict[Audience, Sheet]] = {}
+        # Where tools have changed each entity, and its sheet as known from some of those rooms.
+        self._rooms: dict[int, frozenset[Room]] = {}
+        self._sheets: dict[int, dict[frozenset[Room], Sheet]] = {}
         self._checked: dict[int, Entity] = {}
         self._reported: set[str] = set()
         self._writing = asyncio.Lock()
@@ -64,31 +66,37 @@ class Cast:
         found = (entity for each in covering(place) for entity in self._bound.get(each, ()))
         return list({entity.id: entity for entity in found}.values())
 
+    def bound_by(self, binding: Binding) -> list[Entity]:
+        return self._bound.get(binding, [])
+
     def persona_of(self, author: Author, place: Place) -> Entity | None:
         if not self._bound:
             return None
         bindings = covering(place, author.slug)
-        return next((self._bound[each][0] for each in bindings if each in self._bound), None)
+        played = (entity for each in bindings for entity in self._bound.get(each, ()))
+        return next(
+            (each for each in played if not each.owner or access.may_play(author, each)), None
+        )
 
     def amendments_of(self, entity_id: int) -> list[Amendment]:
         """Oldest first, from every room, with those that were undone."""
         return self._amendments.get(entity_id, [])
 
+    def known_amendments(self, entity: Entity, audience: Audience) -> list[Amendment]:
+        """Those that stand, and were made in a room that this audience may know."""
+        every = self.amendments_of(entity.id)
+        return [each for each in every if not each.is_undone and each.room in audience.sources]
+
     def sheet_for(self, entity: Entity, audience: Audience) -> Sheet:
         """With what tools changed in the rooms that this audience may know."""
-        if not self.amendments_of(entity.id):
+        rooms = audience.sources & self._rooms.get(entity.id, frozenset())
+        if not rooms:
             return entity.sheet
         sheets = self._sheets.setdefault(entity.id, {}) if entity is self.by_id(entity.id) else {}
-        if audience not in sheets:
-            known = [
-                each
-                for each in self.amendments_of(entity.id)
-                if not each.is_undone and audience.may_know([each.room])
-            ]
-            sheets[audience] = (
-                compile_sheet(amended(entity.sheet, known)) if known else entity.sheet
-            )
-        return sheets[audience]
+        if rooms not in sheets:
+            text = amended(entity.sheet, self.known_amendments(entity, audience))
+            sheets[rooms] = compile_sheet(text)
+        return sheets[rooms]
 
     def is_trusted(self, entity: Entity) -> bool:
         """Whether every line came from an operator."""
@@ -146,16 +154,21 @@ class Cast:
             finally:
                 await self._scan({id: made_by})
 
-    async def amend(self, amendment: Amendment) -> None:
+    async def amend(self, amendment: Amendment, audience: Audience) -> None:
+        """The sheet that its audience will see next is compiled now, off the loop."""
         async with self._writing:
+            id = amendment.entity_id
             stored = await self.changes.amend(amendment)
-            self._amendments.setdefault(stored.entity_id, []).append(stored)
-            self._sheets.pop(stored.entity_id, None)
+            self._amendments.setdefault(id, []).append(stored)
+            self._rooms[id] = self._rooms.get(id, frozenset()) | {stored.room}
+            self._sheets.pop(id, None)
             self._parts.events.publish(CastChanged())
+            if entity := self.by_id(id):
+                await asyncio.to_thread(self.sheet_for, entity, audience)
 
-    async def toggle_undone(self, amendment: Amendment) -> None:
+    async def set_undone(self, amendments: Iterable[Amendment], is_undone: bool) -> None:
         async with self._writing:
-            await self.changes.set_undone([amendment.id], not amendment.is_undone)
+            await self.changes.set_undone([each.id for each in amendments], is_undone)
             await self._load_amendments()
 
     async def undo_tools(self, answered: Iterable[Turn]) -> None:
@@ -201,6 +214,7 @@ class Cast:
         for each in await self.changes.amendments():
             by_entity[each.entity_id].append(each)
         self._amendments, self._sheets = dict(by_entity), {}
+        self._rooms = {id: frozenset(x.room for x in some) for id, some in by_entity.items()}
         self._parts.events.publish(CastChanged())
 
     async def _scan(self, made_by: dict[int, str] | None = None) -> None:
