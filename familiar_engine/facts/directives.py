@@ -28,7 +28,7 @@ LISTS = ("edit", "view", "use", "blacklist")
 Parse = Callable[[str, Compiler], object]
 
 _QUOTED = re.compile(rf"({STRING})[\s,]*")
-_UP_TO_REMARK = re.compile(rf"(?:(?<!\w)(?:{STRING})|(?<=\S)#|[^#])*+")
+_UP_TO_REMARK = re.compile(rf"(?:(?<![\w\\])(?:{STRING})|(?<=\S)#|[^#])*+")
 _MODEL = re.compile(r"local:\S.*|[^\s:/]+[:/] ?\S+", re.IGNORECASE)
 
 

@@ -25,7 +25,7 @@ _WITH_ARGUMENT = re.compile(
 )
 _BRACES = re.compile(r"\{\{|\}\}")
 _BLANKS = {"newline": "\n", "space": " ", "noop": "", "trim": ""}
-# Longer text counts as work, enough to keep what macros add to a prompt under 500,000 characters.
+# Longer text counts as work, so that a short sheet cannot make a huge prompt.
 _FREE_LENGTH = 100
 _WORK_PER_CHARACTER = 10
 

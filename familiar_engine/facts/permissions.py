@@ -28,7 +28,7 @@ class People:
             if found := _ID.fullmatch(entry):
                 ids.add(found[1] or found[2])
             # Anyone could take a username that spells someone else's id.
-            if not found or len(entry) < _SHORTEST_DISCORD_ID:
+            if not found or (entry.isdigit() and len(entry) < _SHORTEST_DISCORD_ID):
                 usernames.add(entry.removeprefix("@"))
         everyone = not entries.isdisjoint(("@everyone", "everyone"))
         return cls(everyone, frozenset(usernames), frozenset(ids))

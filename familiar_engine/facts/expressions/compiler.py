@@ -1,6 +1,6 @@
 """From an expression's tree to closures. What no message can change is worked out here, once."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -18,13 +18,19 @@ from familiar_engine.facts.expressions.operators import BINARY, SETTLES, UNARY
 from familiar_engine.facts.expressions.own_facts import OwnFacts
 from familiar_engine.facts.expressions.patterns import literal_pattern
 from familiar_engine.facts.expressions.scope import Run, Scope
-from familiar_engine.facts.expressions.syntax import Node, parse_expression, unquoted
+from familiar_engine.facts.expressions.syntax import (
+    Node,
+    lost_backslash,
+    parse_expression,
+    unquoted,
+)
 from familiar_engine.facts.expressions.text_methods import as_pattern
 from familiar_engine.facts.expressions.values import Value, is_missing, paired, to_number, truthy
 from familiar_engine.facts.problems import FactError, Problem, suggestion
 
 MAX_DEPTH = 100
 
+_MOST_SUGGESTIONS = 100
 _OFF_LIMITS = frozenset({"constructor", "prototype", "matchAll"})
 
 
@@ -49,6 +55,10 @@ class Workshop:
     problems: list[Problem] = field(default_factory=list)
     references: set[int] = field(default_factory=set)
     reads_history: bool = False
+
+    def suggestion(self, word: str, known: Iterable[str]) -> str:
+        # Looking for one is slow, and no one reads that far.
+        return suggestion(word, known) if len(self.problems) < _MOST_SUGGESTIONS else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +98,10 @@ class Compiler:
             case "number":
                 return known(to_number(node.text))
             case "string":
+                if letter := lost_backslash(node.text):
+                    self.warn(
+                        f"\\{letter} is just {letter}; in a pattern, write \\\\{letter}", node.at
+                    )
                 return known(paired(unquoted(node.text)))
             case "pattern":
                 return known(literal_pattern(self.workshop.scope, node.text))
@@ -101,7 +115,7 @@ class Compiler:
         if name in FUNCTIONS or name == "has_fact":
             raise FactError(f"{name} is a function; write {name}()")
         if node.kind in ("name", "new") or name.startswith(("Math.", "Date.")):
-            near = suggestion(name, [*self.variables, *CONSTANTS, *FUNCTIONS, "self"])
+            near = self.workshop.suggestion(name, [*self.variables, *CONSTANTS, *FUNCTIONS, "self"])
             raise FactError(f"{name} is not known{near or '; text needs quotes around it'}")
         return None
 
@@ -126,7 +140,7 @@ class Compiler:
                 return self._apply(property_of, parts, node)
         self._vet_member(node)
         if (owner := node.parts[0].text) in RECORDS and node.parts[0].kind == "name":
-            near = suggestion(_dotted(node), self.variables)
+            near = self.workshop.suggestion(_dotted(node), self.variables)
             self.warn(f"{owner} has no {node.text}{near}", node.at)
         return self._apply(property_of, [*parts, known(node.text)], node)
 
@@ -152,7 +166,7 @@ class Compiler:
         if name in FUNCTIONS or name == "has_fact":
             return self._function(name, [self.compile(part, depth) for part in rest], callee)
         if callee.kind not in ("member", "maybe") or name.startswith(("Math.", "Date.")):
-            near = suggestion(name, [*FUNCTIONS, "has_fact"])
+            near = self.workshop.suggestion(name, [*FUNCTIONS, "has_fact"])
             raise FactError(f"{name or 'this'} is not a function{near}", self.offset + callee.at)
         return self._method(callee, [self.compile(it, depth) for it in (*callee.parts, *rest)])
 
@@ -172,7 +186,9 @@ class Compiler:
         self._vet_member(member)
         name, is_optional = member.text, _is_optional(member)
         if name not in METHOD_NAMES:
-            self.warn(f"nothing has a {name}(){suggestion(name, METHOD_NAMES)}", member.at)
+            self.warn(
+                f"nothing has a {name}(){self.workshop.suggestion(name, METHOD_NAMES)}", member.at
+            )
         if name in ("match", "search") and len(parts) > 1 and parts[1].is_known:
             parts[1] = known(as_pattern(self.workshop.scope, parts[1].value))
 
@@ -181,7 +197,7 @@ class Compiler:
                 return None
             return call_method(scope, value, name, arguments)
 
-        return self._apply(call, parts, member, method=name)
+        return self._apply(call, parts, member, is_method=True)
 
     def _apply(
         self,
@@ -190,7 +206,7 @@ class Compiler:
         node: Node,
         *,
         is_pure: bool = True,
-        method: str = "",
+        is_method: bool = False,
     ) -> Code:
         at, runs = self.offset + node.at, [part.run for part in parts]
 
@@ -211,17 +227,21 @@ class Compiler:
                 return known(run(self.workshop.scope))
             except FactError:
                 return Code(run, is_fixed=True)  # It may stand where it is never reached.
-        if method and all(part.is_known for part in parts[1:]):
-            arguments = [part.value for part in parts[1:]]
-            return Code(shortcuts.for_method(method, runs[0], arguments, finish) or run)
-        return Code(run)
+        quick = None
+        if parts and all(part.is_known for part in parts[1:]):
+            rest = [part.value for part in parts[1:]]
+            if is_method:
+                quick = shortcuts.for_method(node.text, runs[0], rest, finish, at)
+            elif node.kind == "binary":
+                quick = shortcuts.for_comparison(node.text, runs[0], rest[0], finish)
+        return Code(quick or run)
 
 
 def _dotted(node: Node) -> str:
     """A name such as `content` or `channel.name`, or "" if the node is anything else."""
     if node.kind == "new":
         return f"{node.text}.new"
-    if node.kind == "member" and node.parts[0].kind == "name":
+    if node.kind in ("member", "maybe") and node.parts[0].kind == "name":
         return f"{node.parts[0].text}.{node.text}"
     return node.text if node.kind == "name" else ""
 

@@ -22,7 +22,7 @@ from familiar_engine.facts.expressions.values import (
     type_of,
     units,
 )
-from familiar_engine.facts.problems import FactError, suggestion
+from familiar_engine.facts.problems import FactError
 
 Items: TypeAlias = tuple[Value, ...]
 
@@ -138,8 +138,7 @@ def call_method(scope: Scope, value: Value, name: str, arguments: Sequence[Value
         if is_missing(value):
             raise FactError(f"cannot call {name}() on a value that is missing")
         kind = "list" if isinstance(value, tuple) else type_of(value)
-        raise FactError(f"this {kind} has no {name}(){suggestion(name, methods)}")
-    scope.spend(size(value) + sum(map(size, arguments)))
+        raise FactError(f"this {kind} has no {name}()")
     result = methods[name](scope, value, *arguments)
     scope.spend(size(result))
     return result

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from familiar_engine.domain.text import says
@@ -98,11 +99,12 @@ VARIABLES: dict[str, Run] = {
 def recent(scope: Scope, count: int, is_wanted: Callable[[Said], bool]) -> list[Said]:
     """The latest that are wanted, oldest first."""
     situation = scope.situation
-    said = list(situation.history[-MAX_HISTORY:])
+    newest_first: Iterable[Said] = islice(reversed(situation.history), MAX_HISTORY)
     if situation.author or situation.content:
-        said.append(Said(situation.author, situation.content, situation.speaker))
-    scope.spend(10 * len(said))
-    return list(filter(is_wanted, said))[-min(count, MAX_HISTORY) :] if count > 0 else []
+        current = Said(situation.author, situation.content, situation.speaker)
+        newest_first = chain([current], newest_first)
+    scope.spend(10 * MAX_HISTORY)
+    return list(islice(filter(is_wanted, newest_first), max(0, min(count, MAX_HISTORY))))[::-1]
 
 
 def transcript(scope: Scope, messages: Iterable[Said], layout: str = "%a: %m") -> str:

@@ -80,7 +80,7 @@ def _to_string(scope: Scope, number: float, radix: Value = None, *_: Any) -> str
     while fraction and len(after) < 52 / math.log2(base):
         fraction, whole = math.modf(fraction * base)
         after += _DIGITS[int(whole)]
-    scope.spend(20 * len(before + after))
+    scope.spend(500 * len(before + after))
     return f"{'-' * (number < 0)}{before or 0}.{after}".removesuffix(".")
 
 

@@ -21,6 +21,8 @@ from familiar_engine.facts.expressions.values import (
 
 Binary = Callable[[Value, Value], Value]
 
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
 
 def strictly_equal(left: Value, right: Value) -> bool:
     kind = type_of(left)
@@ -82,8 +84,6 @@ def _arithmetic(apply: Callable[[float, float], float]) -> Binary:
 
 def _comparison(apply: Callable[[Any, Any], bool]) -> Binary:
     def compare(left: Value, right: Value) -> bool:
-        if type(left) is float and type(right) is float:
-            return apply(left, right)
         left, right = (it.ms if isinstance(it, Moment) else _primitive(it) for it in (left, right))
         if isinstance(left, str) and isinstance(right, str) and (_is_text(left) or _is_text(right)):
             return apply(units(left), units(right))
@@ -97,10 +97,7 @@ BINARY: dict[str, Binary] = {
     "!=": lambda left, right: not _loosely_equal(left, right),
     "===": strictly_equal,
     "!==": lambda left, right: not strictly_equal(left, right),
-    "<": _comparison(operator.lt),
-    "<=": _comparison(operator.le),
-    ">": _comparison(operator.gt),
-    ">=": _comparison(operator.ge),
+    **{sign: _comparison(apply) for sign, apply in ORDERINGS.items()},
     "+": _add,
     "-": _arithmetic(operator.sub),
     "*": _arithmetic(operator.mul),

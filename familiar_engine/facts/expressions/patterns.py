@@ -48,7 +48,8 @@ class Pattern:
             raise OverspentError("the sheet's patterns take too long; simplify them")
         began = perf_counter()
         try:
-            found = self.compiled.search(text, start, concurrent=False, timeout=_TIMEOUT_SECONDS)
+            # Not concurrent, and not partial. Naming them would double the cost of a short search.
+            found = self.compiled.search(text, start, None, False, False, _TIMEOUT_SECONDS)
         except TimeoutError:
             scope.regex_seconds_left -= _TIMEOUT_SECONDS
             raise OverspentError("the pattern takes too long; simplify it") from None
@@ -90,7 +91,9 @@ def _compiled(source: str, flags: str) -> Pattern:
     try:
         compiled = regex.compile(f"(?-f){translated}", options, cache_pattern=False)
     except regex.error as error:
-        raise FactError(f"the pattern is not valid: {error.msg}") from None
+        # Its position would be one in the translation.
+        cause = str(error).partition(" at position")[0]
+        raise FactError(f"the pattern is not valid: {cause}") from None
     return Pattern(source, flags, compiled, unrolled)
 
 

@@ -54,6 +54,7 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 _ADVICE = {
     "=": "compare with ==",
+    "$": "a colon is missing before the directive",
     "and": "write && for and",
     "or": "write || for or",
     **dict.fromkeys("&|", "write && for and, and || for or"),
@@ -92,6 +93,11 @@ def unquoted(literal: str) -> str:
         return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, code)
 
     return _ESCAPE.sub(character, literal[1:-1])
+
+
+def lost_backslash(literal: str) -> str | None:
+    """The first letter whose backslash a pattern would have needed."""
+    return next((code for code in _ESCAPE.findall(literal) if code in "bBdDsSwW"), None)
 
 
 def _parse(text: str, start: str) -> Node:
