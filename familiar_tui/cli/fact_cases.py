@@ -130,6 +130,8 @@ def answer_cases(lines: Iterable[bytes]) -> bool:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, json.JSONDecodeError):
+        return f"not JSON at column {error.pos + 1}; write one whole object on each line"
     if not isinstance(error, ValidationError):
         return str(error)
     first = error.errors()[0]
