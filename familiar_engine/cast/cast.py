@@ -10,6 +10,7 @@ from familiar_engine.cast.amendments import amended, with_dependents
 from familiar_engine.cast.bindings import Binding, covering
 from familiar_engine.cast.entity import FAMILIAR, Details, Entity
 from familiar_engine.cast.files import CastFiles
+from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, ModelName
 from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room, Turn
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import CastChanged
@@ -101,6 +102,15 @@ class Cast:
     def is_trusted(self, entity: Entity) -> bool:
         """Whether every line came from an operator."""
         return entity.details.trusted and not entity.details.owner
+
+    def may_call(self, entity: Entity, spelling: str) -> bool:
+        """Whether its `$model` counts. Only an operator's word reaches an address or the disk."""
+        try:
+            model = ModelName.parse(spelling)
+        except ValueError:
+            return False
+        is_listed = spelling in self._parts.profile.settings.cast.allowed_models
+        return self.is_trusted(entity) or (is_listed and model.provider not in (ENDPOINT, EMBEDDED))
 
     def may_use(
         self,

@@ -69,6 +69,10 @@ class Entity:
         """Compiled at first use, so that a large cast does not hold up the start."""
         return compile_sheet(self.text)
 
+    @property
+    def is_compiled(self) -> bool:
+        return "sheet" in vars(self)
+
     @cached_property
     def bindings(self) -> tuple[Binding, ...]:
         return tuple(dict.fromkeys(map(Binding.parse, self.details.bindings)))

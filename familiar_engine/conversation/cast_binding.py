@@ -79,14 +79,14 @@ class CastBinding:
                 await self.release(earlier, binding, caller)
 
     async def stop_playing(
-        self, entity: Entity, reach: Reach, place: Place, caller: Caller
-    ) -> None:
-        binding = binding_at(reach, place, caller.author.slug)
-        if binding not in entity.bindings:
-            others = set(covering(place, caller.author.slug)) & set(entity.bindings)
-            hint = f" You chose it for: {min(others).reach}." if others else ""
-            raise NotAllowedError(f"{entity.label} is not your persona for that scope.{hint}")
-        await self.release(entity, binding, caller)
+        self, entity: Entity, reach: Reach | None, place: Place, caller: Caller
+    ) -> Reach:
+        """With no `reach`, the narrowest that holds here."""
+        for binding in covering(place, caller.author.slug):
+            if binding in entity.bindings and reach in (None, binding.reach):
+                await self.release(entity, binding, caller)
+                return binding.reach
+        raise NotAllowedError(f"{entity.label} is not your persona there.")
 
     async def create_persona(self, name: str, place: Place, caller: Caller) -> Entity:
         """Any member may. It is played in this server, or in this DM."""
@@ -95,6 +95,14 @@ class CastBinding:
         reach = Reach.CHANNEL if place.server_id is None else Reach.SERVER
         await self.play(entity, reach, place, caller)
         return entity
+
+    def require_trigger(self, entity: Entity, place: Place, caller: Caller) -> None:
+        """One that is not bound here speaks only for someone who could bind it."""
+        self._rights.require(caller, Right.USE, entity)
+        if entity not in (self._cast.familiar, *self._cast.bound_in(place)):
+            if not self._rights.has(caller, Right.EDIT, entity):
+                raise NotAllowedError(f"{entity.label} is not bound here.")
+            require_steward(self._profile, caller, place)
 
 
 def binding_at(reach: Reach, place: Place, player: str = "") -> Binding:

@@ -16,7 +16,7 @@ from familiar_engine.conversation.permissions import require_steward
 from familiar_engine.domain.chat import CONSOLE, Caller, Place
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
 from familiar_engine.domain.text import printable, well_formed
-from familiar_engine.facts import Kind, Problem, compile_sheet
+from familiar_engine.facts import compile_sheet
 from familiar_engine.facts.sheet import MAX_CHARACTERS
 from familiar_engine.store.cast import Amendment, Revision
 
@@ -150,18 +150,6 @@ class CastEditing:
             return change(self.rights.require(caller if right else None, right or Right.OWN, now))
 
         await self.cast.revise(entity.id, _hand_of(caller), plan)
-
-    def problems(self, entity: Entity) -> list[Problem]:
-        """Its sheet's own, and each line that will not count, whoever it belongs to. Parses."""
-        problems = entity.sheet.check(ModelName.parse)
-        for line in entity.sheet.lines:
-            if line.kind is Kind.FACT and "{{" in line.text and entity.sheet.references:
-                for id in compile_sheet(line.text).references:
-                    to = self.cast.by_id(id)
-                    if not to or not self.cast.may_refer(entity, to):
-                        advice = f"there is no entity {id} that this one's owner may view"
-                        problems.append(Problem(line.number, line.column, advice, is_warning=True))
-        return sorted(problems)
 
     async def _edit(
         self, entity: Entity, caller: Caller | None, change: Callable[[Entity], Entity]

@@ -50,12 +50,19 @@ def _check_entry(path, entry):
         wording = "Command name is invalid"
         raise invalid_form(f"{path}.name", "APPLICATION_COMMAND_INVALID_NAME", wording)
     check_length(f"{path}.description", entry.get("description"), least=1, most=100)
-    check_length(f"{path}.choices", entry.get("choices"), most=25)
-    for index, choice in enumerate(entry.get("choices", ())):
-        check_length(f"{path}.choices.{index}.name", choice["name"], least=1, most=100)
-        check_length(f"{path}.choices.{index}.value", str(choice["value"]), most=100)
+    check_choices(f"{path}.choices", entry.get("choices", ()))
+    if entry.get("autocomplete") and entry.get("choices"):
+        wording = "An option cannot have both choices and autocomplete"
+        raise invalid_form(path, "APPLICATION_COMMAND_OPTIONS_AUTOCOMPLETE_INVALID", wording)
     check_length(f"{path}.options", entry.get("options"), most=25)
     _check_siblings(f"{path}.options.", entry.get("options", ()))
+
+
+def check_choices(path, choices):
+    check_length(path, choices, most=25)
+    for index, choice in enumerate(choices):
+        check_length(f"{path}.{index}.name", choice["name"], least=1, most=100)
+        check_length(f"{path}.{index}.value", str(choice["value"]), most=100)
 
 
 def _text_of(entry):
@@ -99,6 +106,16 @@ def command_data(channel, typed, values):
     return data | {
         key: part for key, part in [("options", options), ("resolved", resolved)] if part
     }
+
+
+def half_typed(channel, name, option, typed):
+    """The `data` of a request for suggestions."""
+    command = channel.discord.commands[name]
+    known = {each["name"]: each for each in command.get("options", ())}
+    if not _works_in(command, channel) or not known[option].get("autocomplete"):
+        raise NotPossibleError(f"/{name} has no autocomplete for {option} in {channel}")
+    focused = {"name": option, "type": known[option]["type"], "value": typed, "focused": True}
+    return {"id": command["id"], "name": name, "type": SLASH_COMMAND, "options": [focused]}
 
 
 def _options(command, subcommands, values, channel, resolved):

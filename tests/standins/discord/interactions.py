@@ -4,7 +4,7 @@ import asyncio
 
 from discord import InteractionResponseType, InteractionType, MessageType
 
-from .commands import context_of
+from .commands import check_choices, context_of, half_typed
 from .errors import ApiError, Refusal, StillWaitingError, invalid_form
 from .messages import MAX_FILE_BYTES, Draft, Message
 from .modals import Modal
@@ -18,6 +18,16 @@ DEFER = InteractionResponseType.deferred_channel_message.value
 SILENT_DEFER = InteractionResponseType.deferred_message_update.value
 UPDATE = InteractionResponseType.message_update.value
 MODAL = InteractionResponseType.modal.value
+SUGGESTIONS = InteractionResponseType.autocomplete_result.value
+
+
+async def suggestions(channel, user, command, **half):
+    """What someone is offered while they fill in one option, as {name: value}."""
+    [(option, typed)] = half.items()
+    interaction = Interaction(channel, user, f"typing in /{command}")
+    data = half_typed(channel, command, option, typed)
+    await interaction._run(InteractionType.autocomplete, data)
+    return {choice["name"]: choice["value"] for choice in interaction.choices}
 
 
 class Answer:
@@ -71,6 +81,7 @@ class Interaction:
         self.response_type = None
         self.original = None
         self.modal = None
+        self.choices = None
         self.followups = []
         self._started_s = self.discord.clock()
         self._too_late = False
@@ -95,11 +106,16 @@ class Interaction:
         from_modal = self.kind is InteractionType.modal_submit
         allowed = (MESSAGE, DEFER, SILENT_DEFER if from_modal else MODAL)
         allowed += (UPDATE, SILENT_DEFER) if self.on else ()
+        if self.kind is InteractionType.autocomplete:
+            allowed = (SUGGESTIONS,)
         if response_type not in allowed:
             wording = f"Value must be one of {set(allowed)}."
             raise invalid_form("type", "BASE_TYPE_CHOICES", wording)
         if response_type == MODAL:
             self.modal = Modal(self, data)
+        elif response_type == SUGGESTIONS:
+            check_choices("data.choices", data["choices"])
+            self.choices = data["choices"]
         elif response_type == UPDATE:
             Draft(data, draft.files).write_into(self.on, INTERACTION_DEFAULT)
             self.original = self.on
@@ -143,7 +159,8 @@ class Interaction:
 
     @property
     def _settled(self):
-        return self._too_late or self.modal or (self.original and not self.original.loading)
+        is_answered = self.original and not self.original.loading
+        return self._too_late or self.modal or is_answered or self.choices is not None
 
     async def _run(self, kind, data):
         self.kind = kind
