@@ -139,6 +139,7 @@ def call_method(scope: Scope, value: Value, name: str, arguments: Sequence[Value
             raise FactError(f"cannot call {name}() on a value that is missing")
         kind = "list" if isinstance(value, tuple) else type_of(value)
         raise FactError(f"this {kind} has no {name}()")
+    scope.spend(_WORK_PER_ITEM)
     result = methods[name](scope, value, *arguments)
     scope.spend(size(result))
     return result
