@@ -83,9 +83,9 @@ def _entry(written: Json, account: Account) -> Json:
     entry, extensions = _renamed(written, _ENTRY_FIELDS), dict(table_in(written, "extensions"))
     for old in _EXTENSIONS.keys() & entry.keys():
         extensions.setdefault(_EXTENSIONS[old], entry.pop(old))
-    if str(position := entry.get("position")).isdecimal():
-        extensions.setdefault("position", position)
-        entry["position"] = "before_char" if str(position) == "0" else "after_char"
+    if (position := str(entry.get("position")).strip().removesuffix(".0")) in list("01234567"):
+        extensions.setdefault("position", int(position))
+        entry["position"] = "before_char" if position == "0" else "after_char"
     is_disabled = is_on(entry.pop("disable", False))
     entry["enabled"] = not is_disabled and (entry.get("enabled") is None or is_on(entry["enabled"]))
     entry["keys"] = _keys(entry.get("keys"))

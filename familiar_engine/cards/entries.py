@@ -114,7 +114,7 @@ def salvaged(model: type[Model], values: Json, whose: str, account: Account) -> 
 
 def named(value: Any, names: tuple[str, ...]) -> Any:
     """What one of SillyTavern's numbers stands for."""
-    return dict(zip(map(str, range(len(names))), names, strict=True)).get(str(value), value)
+    return dict(zip(map(str, range(len(names))), names, strict=True)).get(str(whole(value)), value)
 
 
 def whole(value: Any) -> Any:

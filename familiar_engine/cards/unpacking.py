@@ -23,13 +23,18 @@ def persona_files(card: Json, account: Account) -> dict[str, str]:
         width = max(2, len(str(len(card[name]))))
         texts |= {f"{name}/{n:0{width}}.md": text for n, text in enumerate(card[name], 1)}
     files = {name: f"{text.strip()}\n" for name, text in texts.items() if text.strip()}
-    note = table_in(card["extensions"], DEPTH_NOTE)
-    if text := text_in(note, "prompt", account).strip():
-        values = {"depth": note.get("depth"), "role": named(note.get("role"), ROLES)}
-        given = {key: each for key, each in values.items() if each is not None}
-        place = salvaged(NotePlace, given, "the depth note's", account)
-        files[f"{DEPTH_NOTE}.md"] = with_settings(place.model_dump(), text)
+    place, note = depth_note_in(card, account)
+    if note:
+        files[f"{DEPTH_NOTE}.md"] = with_settings(place.model_dump(), note)
     return files
+
+
+def depth_note_in(card: Json, account: Account) -> tuple[NotePlace, str]:
+    note = table_in(card["extensions"], DEPTH_NOTE)
+    text = text_in(note, "prompt", account).strip()
+    values = {"depth": note.get("depth"), "role": named(note.get("role"), ROLES)}
+    given = {key: each for key, each in values.items() if text and each is not None}
+    return salvaged(NotePlace, given, "the depth note's", account), text
 
 
 def book_from(book: Json, account: Account, *, from_card: bool) -> Book:

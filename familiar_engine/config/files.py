@@ -40,6 +40,16 @@ def read_text(path: Path) -> str:
     return normalise(read_exact(path))
 
 
+def misnamed(*paths: Path) -> list[FileError]:
+    """Notepad adds .txt to a name, and Windows then hides it."""
+    copies = ((path, path.with_name(f"{path.name}.txt")) for path in paths)
+    return [
+        FileError(copy, "", f"is not read; rename it to {path.name}")
+        for path, copy in copies
+        if os.path.lexists(copy)
+    ]
+
+
 def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
     """Readers see the old file or the new, never a part. A new file is its owner's alone."""
     target = path.resolve()  # A symbolic link stays one.

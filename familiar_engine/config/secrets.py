@@ -7,7 +7,8 @@ from pathlib import Path
 
 from dotenv.parser import Binding, parse_stream
 
-from familiar_engine.config.files import normalise, read_exact, write_atomically
+from familiar_engine.config.env_names import mistake_in
+from familiar_engine.config.files import misnamed, normalise, read_exact, write_atomically
 from familiar_engine.config.last_good import LastGood
 from familiar_engine.domain.errors import FamiliarError, FileError
 
@@ -76,7 +77,10 @@ class Secrets:
                 text = binding.original.string
                 line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
                 problems.append(FileError(self.path, f"line {line}", "write it as NAME=value"))
-        return values, problems
+        for name, value in values.items():
+            if value and (fix := mistake_in(name, {*values, *os.environ})):
+                problems.append(FileError(self.path, name, fix))
+        return values, problems + misnamed(self.path)
 
 
 def clean_secret(pasted: str) -> str:

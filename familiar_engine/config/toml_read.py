@@ -17,6 +17,7 @@ _STRING = (
     r"|'(?!'')[^'\n]*+'"
 )
 _FREE_TEXT = re.compile(rf"""(?P<string>{_STRING})|#.*|(?P<unclosed>["'][\s\S]*)""")
+_ODD_SPACE = re.compile(rf"(?P<kept>{_FREE_TEXT.pattern})|[\xa0\u2000-\u200b\u202f\u3000]")
 _NESTING = re.compile(rf'[\[\]{{}}]|(?:\.[\w" \t-]*+){{{MAX_DEPTH}}}')
 _NEEDS_QUOTES = 'put text in "double quotes"; only numbers, true and false go without'
 _TOO_DEEP = "is nested too deeply; use fewer tables and lists inside one another"
@@ -33,6 +34,7 @@ _MISTAKES = (
         "",
         r"a backslash starts an escape; write \\ or /, or put the text in 'single quotes'",
     ),
+    ("", "^```", "remove the ``` lines, which are not part of the file"),
     ("", "[“”‘’„]", 'replace the curly quotes with straight ones (")'),
     ("Expected '='", r'^[\w" \t.-]+:', "put = between the key and its value, not a colon"),
     (
@@ -67,7 +69,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """Keys are folded at every depth. Errors never quote a value, which may be a secret."""
-    text = text.removeprefix("\ufeff")
+    text = with_plain_spacing(text.removeprefix("\ufeff"))
     # tomllib says little more than "Invalid value", so the fix is chosen by the line's shape.
     outline = _FREE_TEXT.sub(_blank_out, text)
     unclosed_bracket = _check_nesting(outline, path)
@@ -79,6 +81,12 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         raise FileError(path, "", "holds a number with too many digits; shorten it") from None
     folded: dict[str, Any] = _fold_keys(data, (), path)
     return folded
+
+
+def with_plain_spacing(text: str) -> str:
+    """Text pasted from a web page has no-break spaces, and an old Mac's lines end in CR alone."""
+    text = text if "\n" in text else text.replace("\r", "\n")
+    return text if text.isascii() else _ODD_SPACE.sub(lambda found: found["kept"] or " ", text)
 
 
 def _blank_out(match: re.Match[str]) -> str:

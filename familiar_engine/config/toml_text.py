@@ -14,7 +14,7 @@ import tomlkit
 from tomlkit.container import Container
 from tomlkit.items import AoT, Array, Comment, InlineTable, Item, Null, Table, Whitespace
 
-from familiar_engine.config.toml_read import fold
+from familiar_engine.config.toml_read import fold, with_plain_spacing
 
 Key = tuple[str, ...]
 Value = str | int | float | bool | list[str] | list[int]
@@ -74,6 +74,22 @@ class TomlText:
             at = entry.index + 1 if entry else len(document.body)
             _add_table(document, at, _respell(document, (name,)), table, as_row=True)
 
+    def set_in_row(self, name: str, index: int, key: str, value: Value | None) -> None:
+        """None removes the key."""
+        with self._document() as document:
+            rows = _find(document, (name,))
+            assert rows and isinstance(rows.item, AoT | Array)
+            row = rows.item[index]
+            entry = _find(row.value, (key,))
+            if entry and value is None:
+                del row[entry.key[-1]]
+            elif entry and value is not None:
+                row[entry.key[-1]] = _item(value)
+            elif value is not None and isinstance(row, InlineTable):
+                row[key] = _item(value)
+            elif value is not None:
+                _add(row.value, (key,), _item(value))
+
     def remove_items(self, key: Key, indexes: Sequence[int]) -> None:
         """Takes from an array, or rows from [[rows]] with their own sub-tables."""
         with self._document() as document:
@@ -93,7 +109,7 @@ class TomlText:
         # tomlkit refuses a BOM, ends new lines with LF, and may join one to an unended line.
         bom = "\ufeff" if self._text.startswith("\ufeff") else ""
         newline = "\r\n" if 0 < self._text.count("\r\n") == self._text.count("\n") else "\n"
-        text = self._text.removeprefix(bom).replace(newline, "\n")
+        text = with_plain_spacing(self._text.removeprefix(bom)).replace(newline, "\n")
         content = text.rstrip("\r\n")
         ending = text.removeprefix(content) if content else "\n"
         document = tomlkit.parse(content and content + "\n")

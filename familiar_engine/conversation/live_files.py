@@ -9,6 +9,7 @@ from pathlib import Path
 
 from watchfiles import awatch
 
+from familiar_engine.config.files import misnamed
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.profile import Profile
@@ -33,6 +34,7 @@ class LiveFiles:
         self.secrets = secrets
         self.profile = Profile(folder)
         self._persona = LastGood(partial(read_persona, folder))
+        self._misnamed = LastGood(lambda: (None, _misnamed_in(folder)))
         self._books = LoreShelf(folder.lorebooks)
         self._lore: Lore | None = None
         self._reading_lore = threading.Lock()
@@ -44,7 +46,7 @@ class LiveFiles:
 
     @property
     def problems(self) -> list[FileError]:
-        files = (self.profile, self._persona, self.secrets, self._books)
+        files = (self.profile, self._persona, self.secrets, self._misnamed, self._books)
         return [problem for each in files for problem in each.problems]
 
     async def lore(self) -> Lore:
@@ -115,6 +117,7 @@ class LiveFiles:
         self.profile.reload(changed)
         self._persona.reload()
         self.secrets.reload()
+        self._misnamed.reload()
         if lore := list(filter(self._is_lore, changed)):
             self._read_lore(lore)
 
@@ -125,6 +128,12 @@ class LiveFiles:
             return self._lore
 
 
+def _misnamed_in(folder: FamiliarFolder) -> list[FileError]:
+    paths = (folder.settings, folder.subscriptions, folder.character)
+    within = (folder.channels.glob("*.toml.txt"), folder.self_notes.glob("*.md.txt"))
+    return misnamed(*paths, *(each.with_suffix("") for found in within for each in found))
+
+
 def _is_setting(path: Path) -> bool:
     """Folders count, since files can appear in a new one before it is watched."""
     is_ours = path.name.startswith(".") or path.name.endswith(".last-context.md")
@@ -132,4 +141,4 @@ def _is_setting(path: Path) -> bool:
 
 
 def _is_env(path: Path) -> bool:
-    return path.name == ".env"
+    return path.name in (".env", ".env.txt")

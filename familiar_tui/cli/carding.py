@@ -41,7 +41,7 @@ def bring_in_card(selection: Selection, path: Path, *, yes: bool, force: bool) -
     try:
         with hold(folder, "`familiar import`"):
             plan = Plan(folder, parcel, force=force)
-            _show_and_ask(plan, yes=yes)
+            show_and_ask(plan.difference, folder.id, yes=yes)
             plan.carry_out()
     except InUseError as error:
         raise FamiliarError(f"{error} In the panel, press ctrl+o and then c.") from None
@@ -61,10 +61,10 @@ def _open(path: Path) -> Parcel:
     return open_parcel(path)
 
 
-def _show_and_ask(plan: Plan, *, yes: bool) -> None:
+def show_and_ask(difference: list[str], familiar_id: str, *, yes: bool) -> None:
     """A script is not asked, since what is replaced is kept."""
-    for line in plan.difference:
+    for line in difference:
         click.secho(printable(line), fg=_COLOURS.get(line[:2]))
-    if plan.difference and not yes and sys.stdin.isatty():
-        question = f"Replace this in {plan.folder.id}? Its history and memories stay."
+    if difference and not yes and sys.stdin.isatty():
+        question = f"Replace this in {familiar_id}? Its history and memories stay."
         click.confirm(question, abort=True, err=True)

@@ -10,10 +10,11 @@ from familiar_tui.cli.common import ID, Selection, notice, selects_familiar
 
 @click.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
+@click.option("--cast", is_flag=True, help="A card joins the familiar's cast, as an entity.")
 @click.option("--yes", "-y", is_flag=True, help="Replace a persona or a lorebook without asking.")
 @click.option("--force", is_flag=True, help="Import a card or a book again, over your edits to it.")
 @selects_familiar
-def import_(selection: Selection, path: Path, yes: bool, force: bool) -> None:
+def import_(selection: Selection, path: Path, cast: bool, yes: bool, force: bool) -> None:
     """Bring in a character card, a lorebook, a chat log, or a familiar's whole folder.
 
     A card is PNG, JSON or CHARX. It makes a new familiar, unless you name one or one has its name.
@@ -22,16 +23,20 @@ def import_(selection: Selection, path: Path, yes: bool, force: bool) -> None:
     """
     from familiar_engine.transfer.kinds import Kind, kind_in
 
-    if (kind := kind_in(path)) is Kind.CARD:
+    kind = kind_in(path)
+    if cast and kind is not Kind.CARD:
+        raise click.UsageError("--cast is for a character card.")
+    if kind is Kind.CARD and not cast:
         from familiar_tui.cli.carding import bring_in_card
 
         bring_in_card(selection, path, yes=yes, force=force)
         return
 
     from familiar_tui.cli.headless import run_until_stopped
-    from familiar_tui.cli.transferring import bring_in
+    from familiar_tui.cli.transferring import bring_in, bring_into_cast
 
-    if not run_until_stopped(bring_in(selection, path, kind)):
+    work = bring_into_cast(selection, path, yes=yes) if cast else bring_in(selection, path, kind)
+    if not run_until_stopped(work):
         notice("Stopped. Nothing is half-imported, and it is safe to run this again.")
         sys.exit(1)
 

@@ -1,21 +1,27 @@
 """Runs an import or an export, and says how it goes."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, ExitStack, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import Progress
 
+from familiar_engine.cards.parcel import open_parcel
+from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.lock import InUseError
+from familiar_engine.conversation.cast_editing import CastEditing
+from familiar_engine.conversation.cast_import import join_cast
 from familiar_engine.domain.errors import FamiliarError
-from familiar_engine.engine import open_familiar
+from familiar_engine.engine import Engine, open_familiar
 from familiar_engine.transfer.folder.whole import home_for, import_folder
 from familiar_engine.transfer.kinds import Kind
 from familiar_engine.transfer.log_export import export_log, new_file
 from familiar_engine.transfer.log_import import import_log
 from familiar_engine.transfer.report import OnProgress, Report
+from familiar_tui.cli.carding import show_and_ask
 from familiar_tui.cli.common import Selection, notice, result
 from familiar_tui.wording import counted
 
@@ -30,12 +36,7 @@ async def bring_in(selection: Selection, path: Path, kind: Kind) -> bool:
             folder = undo.enter_context(home_for(data, path, selection.named))
         else:
             folder = selection.open()
-        try:
-            engine = await opened.enter_async_context(
-                open_familiar(data, folder, "`familiar import`")
-            )
-        except InUseError as error:
-            raise FamiliarError(f"{error} Stop it, then import.") from None
+        engine = await opened.enter_async_context(_opened(selection, folder))
         with _progress() as on_progress:
             report = await _IMPORTERS[kind](engine.mind, path, on_progress)
         undo.close()  # From here on, a new familiar is whole and stays.
@@ -45,6 +46,18 @@ async def bring_in(selection: Selection, path: Path, kind: Kind) -> bool:
             await engine.mind.recall.catch_up(on_progress)
         if engine.mind.recall.trouble:
             notice(engine.mind.recall.trouble)
+    return True
+
+
+async def bring_into_cast(selection: Selection, path: Path, *, yes: bool) -> bool:
+    parcel, folder = open_parcel(path), selection.open()
+    async with _opened(selection, folder) as engine:
+        confirm = partial(show_and_ask, familiar_id=folder.id, yes=yes)
+        entity = await join_cast(CastEditing(engine.cast, engine.profile), parcel, confirm)
+        sheet = engine.cast.files.path_of(entity)
+    result(f"Imported {entity.label} into {folder.id}'s cast, as {sheet}.\n\n{parcel.account}")
+    if not entity.bindings:
+        notice("\nIt speaks once it is bound to a channel, with /bind or in the Cast pane.")
     return True
 
 
@@ -73,6 +86,15 @@ def describe(report: Report, familiar_id: str) -> str:
         if items:
             lines += ["", f"{heading}:", *(f"- {item}" for item in items)]
     return "\n".join(lines)
+
+
+@asynccontextmanager
+async def _opened(selection: Selection, folder: FamiliarFolder) -> AsyncIterator[Engine]:
+    try:
+        async with open_familiar(selection.data, folder, "`familiar import`") as engine:
+            yield engine
+    except InUseError as error:
+        raise FamiliarError(f"{error} Stop it, then import.") from None
 
 
 def _counted(count: int, noun: str) -> str:

@@ -109,7 +109,7 @@ class Matcher:
 
 def _plain(text: str) -> str:
     """The same words, whichever keyboard typed them."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text).replace("’", "'")
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).replace("’", "'")
 
 
 def _pairs(words: list[str]) -> list[str]:
