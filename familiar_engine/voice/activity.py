@@ -1,5 +1,6 @@
 """Finds where one speaker's speech begins and where it pauses, as their audio arrives."""
 
+import math
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 FRAME_BYTES = 1024  # What the voice detector takes: 32 ms.
 GAP_S = 0.25
+_FRAME_S = FRAME_BYTES / 2 / HEARING_RATE
 _BLOCK_S = 0.01
 _BLOCK_SAMPLES = round(_BLOCK_S * HEARING_RATE)
 _STARTS_ABOVE, _GOES_ON_ABOVE = 0.5, 0.35
@@ -21,40 +23,65 @@ _LEAD_IN_FRAMES = 10  # A word begins before the detector is sure of it.
 # The detector is slow to notice an end, and loudness mistakes the inside of "back gate" for one.
 # Together they find a pause sooner than either could safely.
 _QUIET_SHARE_OF_PEAK = 10 ** (-37 / 10)
-_QUIET_BLOCKS = 6
-_IN_DOUBT_BELOW = 0.6
-_UNSPOKEN_FRAMES = 4  # Enough alone, for a noisy room is never quiet.
+_IN_DOUBT_BELOW = 0.8
+# The detector misses a last "s" or "k", which is louder than this. A breath is softer.
+_LOUD_SHARE_OF_PEAK = 10 ** (-28 / 10)
+# A noisy room is never quiet, so there the detector decides alone.
+_UNSPOKEN_FRAMES, _UNSPOKEN_LOUD_FRAMES = 4, 8
+_LONGEST_CLOSURE_BLOCKS = 13  # The silence inside a word such as "stuck".
+_SAME_BREATH_S = 0.23  # With the time that it takes to notice the speech after it.
 
 
 class Activity:
-    """`ended_s` is when their last sound of speech arrived, on the monotonic clock."""
+    """A stretch of speech runs until it is `cut`. `quiet_s` of silence can be a pause.
 
-    def __init__(self, detector: "VoiceActivity") -> None:
+    `was_cut_short`: this stretch followed the last so soon that the cut may have split a word.
+    """
+
+    def __init__(self, detector: "VoiceActivity", quiet_s: float) -> None:
         self.in_speech = False
-        self.ended_s = 0.0
+        self.was_cut_short = False
         self.last_audio_s = 0.0
         self._detector = detector
+        self._quiet_blocks = round(quiet_s / _BLOCK_S)
         self._unframed = b""
         self._lead_in: deque[bytes] = deque(maxlen=_LEAD_IN_FRAMES)
         self._probability = 0.0
         self._spoken_run = self._unspoken_run = self._quiet_run = 0
         self._peak = 0.0
+        self._is_loud = self._may_be_closure = False
+        self._silent_at_cut_s = math.inf
+        self._sounded_s = self._spoken_s = 0.0
+
+    @property
+    def ended_s(self) -> float:
+        """When their last sound of speech arrived, on the monotonic clock."""
+        return self._sounded_s if self._quiet_run else self._spoken_s
+
+    @property
+    def is_stirring(self) -> bool:
+        """Whether speech may be beginning. The next frame will tell."""
+        return not self.in_speech and self._spoken_run > 0
 
     @property
     def has_paused(self) -> bool:
-        is_quiet = self._quiet_run >= _QUIET_BLOCKS and self._probability < _IN_DOUBT_BELOW
-        return is_quiet or self._unspoken_run >= _UNSPOKEN_FRAMES
+        if self._quiet_run >= self._quiet_blocks and self._probability < _IN_DOUBT_BELOW:
+            return True
+        if self._quiet_run and self._unspoken_run < _UNSPOKEN_LOUD_FRAMES:
+            return False
+        return self._unspoken_run >= (_UNSPOKEN_LOUD_FRAMES if self._is_loud else _UNSPOKEN_FRAMES)
 
     def hear(self, audio: bytes, now_s: float) -> bytes:
         """Returns whatever is now known to be speech, for the recogniser."""
         if now_s - self.last_audio_s > GAP_S and not self.in_speech:
             self._detector.reset()
             self._lead_in.clear()
-            self._unframed, self._spoken_run, self._peak = b"", 0, 0.0
+            self._unframed, self._spoken_run = b"", 0
+            self._silent_at_cut_s, self._may_be_closure = math.inf, False
         self.last_audio_s = now_s
         self._unframed += audio
         if not self.in_speech:
-            return self._take_frames()
+            return self._end_of_closure(audio) + self._take_frames()
         self._measure(audio)
         # In the thick of speech nothing is about to be decided, and frames are cheaper together.
         frames = 1 if self._quiet_run or self._unspoken_run else _FRAMES_AT_ONCE
@@ -63,19 +90,49 @@ class Activity:
     def cut(self) -> bytes:
         """Ends this stretch of speech, and returns the last of it."""
         rest = self._take_frames() + self._unframed
+        self._spoken_s = self._sounded_s = self.ended_s
         self.in_speech, self._unframed = False, b""
-        self._spoken_run = self._unspoken_run = self._quiet_run = 0
+        self._silent_at_cut_s = max(self._quiet_run * _BLOCK_S, self._unspoken_run * _FRAME_S)
+        self._may_be_closure = self._quiet_run >= self._quiet_blocks
+        self._spoken_run = self._unspoken_run = 0
         return rest
 
+    def _end_of_closure(self, audio: bytes) -> bytes:
+        for power in _powers(audio) if self._may_be_closure else ():
+            if self._quiet_run > _LONGEST_CLOSURE_BLOCKS:
+                self._may_be_closure = False
+            elif power > self._peak * _LOUD_SHARE_OF_PEAK:
+                lead_in = self._begin()
+                self._measure(audio)
+                return lead_in
+            self._quiet_run += 1
+        return b""
+
+    def _begin(self) -> bytes:
+        self.was_cut_short = (
+            self._may_be_closure
+            or self._silent_at_cut_s + len(self._lead_in) * _FRAME_S < _SAME_BREATH_S
+        )
+        lead_in = b"".join(self._lead_in)
+        self._lead_in.clear()
+        if not self.was_cut_short:
+            self._peak = max(_powers(lead_in))
+        self.in_speech, self._may_be_closure, self._quiet_run = True, False, 0
+        self._sounded_s = self._spoken_s = self.last_audio_s
+        return lead_in
+
     def _measure(self, audio: bytes) -> None:
-        samples = np.frombuffer(audio, np.int16).astype(np.float32)
-        blocks = samples[len(samples) % _BLOCK_SAMPLES :].reshape(-1, _BLOCK_SAMPLES)
-        for age, power in reversed(list(enumerate(np.square(blocks[::-1]).sum(axis=1).tolist()))):
+        powers = _powers(audio)
+        for index, power in enumerate(powers, 1):
             self._peak = max(self._peak, power)
-            is_quiet = power <= self._peak * _QUIET_SHARE_OF_PEAK
-            self._quiet_run = self._quiet_run + 1 if is_quiet else 0
-            if not is_quiet and not self._unspoken_run:
-                self.ended_s = self.last_audio_s - age * _BLOCK_S
+            self._is_loud = power > self._peak * _LOUD_SHARE_OF_PEAK
+            if power <= self._peak * _QUIET_SHARE_OF_PEAK:
+                self._quiet_run += 1
+                continue
+            self._quiet_run = 0
+            self._sounded_s = self.last_audio_s - (len(powers) - index) * _BLOCK_S
+            if not self._unspoken_run:
+                self._spoken_s = self._sounded_s
 
     def _take_frames(self) -> bytes:
         whole = len(self._unframed) // FRAME_BYTES * FRAME_BYTES
@@ -93,10 +150,14 @@ class Activity:
             self._unspoken_run = 0 if probability > _GOES_ON_ABOVE else self._unspoken_run + 1
             return frame
         self._lead_in.append(frame)
-        self._spoken_run = self._spoken_run + 1 if probability > _STARTS_ABOVE else 0
-        if self._spoken_run < _FRAMES_TO_START:
-            return b""
-        lead_in = b"".join(self._lead_in)
-        self._lead_in.clear()
-        self.in_speech, self.ended_s = True, self.last_audio_s
-        return lead_in
+        # After a cut, the detector may still be ringing with the speech before it.
+        is_speech = probability > _STARTS_ABOVE and not self._may_be_closure
+        self._spoken_run = self._spoken_run + 1 if is_speech else 0
+        return self._begin() if self._spoken_run >= _FRAMES_TO_START else b""
+
+
+def _powers(audio: bytes) -> list[float]:
+    samples = np.frombuffer(audio, np.int16).astype(np.float32)
+    blocks = samples[len(samples) % _BLOCK_SAMPLES :].reshape(-1, _BLOCK_SAMPLES)
+    powers: list[float] = np.square(blocks).sum(axis=1).tolist()
+    return powers

@@ -12,6 +12,7 @@ from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.exchange import Exchange
+from familiar_engine.voice.interpreter import no_full_collection
 from familiar_engine.voice.judging import doubt_of_end, may_carry_on, words_in
 from familiar_engine.voice.listener import Listener, Utterance
 from familiar_engine.voice.parts import CallParts
@@ -73,7 +74,10 @@ class VoiceCall:
 
     def hear(self, person: Author, audio: bytes) -> None:
         if listener := self.listeners.get(person.slug):
+            was_stirring = listener.is_stirring
             listener.hear(audio)
+            if listener.is_stirring or was_stirring:
+                self.speaker.hush(listener.is_stirring)
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -90,8 +94,10 @@ class VoiceCall:
     async def _follow(self, listener: Listener) -> None:
         try:
             while True:
+                await listener.speaks()
                 try:
-                    await self._take_turn(listener)
+                    with no_full_collection():
+                        await self._take_turn(listener)
                 except FamiliarError as error:
                     log.warning("Something said in %s was not stored: %s", self.place, error)
                 if self.speech and not listener.is_talking:

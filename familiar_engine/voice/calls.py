@@ -7,12 +7,13 @@ from contextlib import AsyncExitStack, suppress
 
 from familiar_engine.domain.chat import SPOKEN, Author, Place
 from familiar_engine.domain.errors import DeliveryError, FamiliarError, NotAllowedError
-from familiar_engine.domain.events import VoiceChanged
+from familiar_engine.domain.events import SpeechUsed, VoiceChanged
 from familiar_engine.domain.ports import Reply
 from familiar_engine.domain.speech import Line, Mouth
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.call import VoiceCall
+from familiar_engine.voice.interpreter import short_thread_turns
 from familiar_engine.voice.parts import CallParts
 from familiar_engine.voice.speaker import CALL_ENDED
 from familiar_engine.voice.speech import Speech, reciting
@@ -118,18 +119,25 @@ class Calls:
             await self._ready_model(line.place.id, SPOKEN)
             names = [files.persona.name, *files.profile.settings.aliases]
             hearing = Hearing(files.profile, files.secrets, clock, names, self._note_trouble)
+            hearing.on_use = self._note_use
             await parts.enter_async_context(hearing)
             speaking = await parts.enter_async_context(self._new_speaking(may_fall_back=True))
             self.call = VoiceCall(line.place, hearing, speaking, self._parts)
             parts.push_async_callback(self.call.close)
             log.info("A call began in %s", line.place)
-            await line.run(self.call.speaker, self.call)
+            with short_thread_turns():
+                await line.run(self.call.speaker, self.call)
 
     def _new_speaking(self, *, may_fall_back: bool) -> Speaking:
         files = self._parts.files
-        return Speaking(
+        speaking = Speaking(
             files.profile, files.secrets, self._parts.clock, self._note_trouble, may_fall_back
         )
+        speaking.on_use = self._note_use
+        return speaking
+
+    def _note_use(self, provider: str, amount: float) -> None:
+        self._parts.events.publish(SpeechUsed(provider, amount))
 
     def _note_trouble(self, trouble: str) -> None:
         if trouble:

@@ -21,6 +21,11 @@ _OBJECTION = _words("stop wait no nope hold hang quiet enough shut sorry what")
 _LEADS_ON = _words(
     "a an the and but or because if than my your our their whose with of from into i i'm"
 )
+_SELDOM_LAST = _words(
+    "to for at in on by as about before after since until while when where which who that how so "
+    "we they he she is are was were am be been has have had will would can could should might "
+    "very just some any this these those his her its not like"
+)
 _SENTENCE_ENDS = (".", "!", "。", "！", "।")
 _QUESTION_ENDS = ("?", "？", "؟")
 _TRAILS_OFF = (",", "...", "…", "-", "—", "、", "，", ":", ";")
@@ -44,6 +49,8 @@ def doubt_of_end(text: str, by_ear: float | None) -> float:
         return _UNSURE if text.endswith(_QUESTION_ENDS) else 1
     if text.endswith(_QUESTION_ENDS):
         return 0
+    if words[-1] in _SELDOM_LAST and not text.endswith(_SENTENCE_ENDS) and (by_ear or 0) < 0.5:
+        return 1
     is_finished = text.endswith(_SENTENCE_ENDS) if by_ear is None else by_ear >= 0.5
     return 0 if is_finished else _UNSURE
 

@@ -46,12 +46,14 @@ class Listener:
         self._hearing = hearing
         self._clock = clock
         self._on_onset = on_onset
-        self._activity = Activity(hearing.new_detector())
+        self._activity = Activity(hearing.new_detector(), hearing.quiet_s)
         self._recogniser = hearing.new_recogniser(self._show_interim)
         self._in_speech = asyncio.Event()
         self._paused = asyncio.Event()
         self._latest = b""
         self._audio = bytearray()
+        # Speech that waits until the word before it, which was cut, has been taken back.
+        self._waiting: bytes | None = None
         self._began_s = 0.0
         self._said: list[str] = []
         self._interim = ""
@@ -69,12 +71,19 @@ class Listener:
         samples = np.frombuffer(self._latest, np.int16) / 32768
         return max(0.0, 1 + float(np.log10(np.mean(samples**2) + 1e-9)) / 6)
 
+    @property
+    def is_stirring(self) -> bool:
+        return self._activity.is_stirring
+
     def hear(self, audio: bytes) -> None:
         now, activity = self._clock.monotonic(), self._activity
         self._latest = audio
-        self._pass_on(activity.hear(audio, now))
+        speech = activity.hear(audio, now)
         if not activity.in_speech:
             return
+        if not self._in_speech.is_set() and self.is_talking and activity.was_cut_short:
+            self._waiting = b""
+        self._pass_on(speech)
         self._in_speech.set()
         if not self.is_talking:
             self.is_talking, self._began_s = True, now
@@ -84,23 +93,24 @@ class Listener:
         else:
             self._paused.clear()
 
+    async def speaks(self) -> None:
+        await self._in_speech.wait()
+
     async def next_pause(self) -> Utterance:
         """Waits until they have spoken, have stopped, and are still silent once transcribed."""
         while True:
-            await self._in_speech.wait()
+            await self.speaks()
+            self._mend_cut()
             await self._pause()
             utterance = await self._transcribe()
             if utterance.ran_on or not self._in_speech.is_set():
                 return utterance
-            if self._said[-1] and self._activity.ended_s - utterance.ended_s < GAP_S:
-                # That was a breath or a consonant, which the recogniser took for an end.
-                self._said[-1] = self._said[-1].rstrip(".?!")
 
     async def goes_on_before(self, moment_s: float) -> bool:
         if (wait_s := moment_s - self._clock.monotonic()) > 0:
             with suppress(TimeoutError):
                 async with self._clock.timeout(wait_s):
-                    await self._in_speech.wait()
+                    await self.speaks()
         return self._in_speech.is_set()
 
     def end_turn(self) -> None:
@@ -112,9 +122,18 @@ class Listener:
         await self._recogniser.close()
 
     def _pass_on(self, speech: bytes) -> None:
-        if speech:
-            self._audio += speech
+        self._audio += speech
+        if self._waiting is None:
             self._recogniser.feed(speech)
+        else:
+            self._waiting += speech
+
+    def _mend_cut(self) -> None:
+        waiting, self._waiting = self._waiting, None
+        if waiting is not None:
+            if self._said:
+                self._said[-1] = self._recogniser.take_back()
+            self._recogniser.feed(waiting)
 
     async def _pause(self) -> None:
         while not self._paused.is_set():

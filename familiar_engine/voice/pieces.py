@@ -3,6 +3,7 @@
 import regex
 
 from familiar_engine.voice.speakable import Speakable
+from familiar_engine.voice.whole_words import WHOLE_WORDS
 
 _FEWEST_WORDS = 3
 _OPENING_WORDS = 4
@@ -31,11 +32,15 @@ _OPEN_TAG = regex.compile(r"\[[^]]{0,61}$")
 _LEFTOVERS = regex.compile(r" ?\( ?\)|^(?:[,;:.!?] | )+| (?=[,;:.!?)]+(?: |$))|(?<=\() ")
 
 
+class Opening(str):
+    """The start of a piece. The next piece is the rest of it, to the letter, and may be empty."""
+
+
 class Pieces:
     """One reply's pieces. They are the same however the reply was cut into chunks.
 
-    With `opens_early`, the first may be an opening: a few words and a space, which a voice can
-    start on while it waits for the next piece.
+    With `opens_early`, the first comes in two parts, if that is sooner: an Opening, which a voice
+    can start on, and the rest.
     """
 
     def __init__(self, name: str, keep_audio_tags: bool = False, opens_early: bool = False) -> None:
@@ -43,33 +48,53 @@ class Pieces:
         self._text = ""
         self._is_first = True
         self._may_open = opens_early
+        self._opening = ""
 
     def feed(self, chunk: str) -> list[str]:
         """The pieces that are now complete."""
-        return self._cut(self._speakable.feed(chunk))
+        pieces = self._cut(self._speakable.feed(chunk))
+        if self._may_open and self._ends_well():
+            pieces.append(self._open())
+        return pieces
 
     def finish(self) -> list[str]:
         """The rest."""
         return self._cut(self._speakable.finish() + "\n")
 
+    def abandon(self) -> list[str]:
+        """An end to the Opening, if one is waiting for its rest."""
+        return [""] if self._opening else []
+
     def _cut(self, said: str) -> list[str]:
         pieces = []
         for character in said:
             self._text += character
-            end = self._end_of_piece()
-            is_opening = end is None and self._is_opening()
-            if end is None and not is_opening:
-                continue
-            end = len(self._text) if end is None else end
-            piece, self._text = self._text[:end], self._text[end:].lstrip()
-            if any(map(str.isalnum, piece)):
-                pieces.append(" ".join(_LEFTOVERS.sub("", piece).split()) + " " * is_opening)
-                self._is_first, self._may_open = is_opening, False
+            if (end := self._end_of_piece()) is not None:
+                piece, self._text = _tidied(self._text[:end]), self._text[end:].lstrip()
+                if any(map(str.isalnum, piece)):
+                    pieces.append(piece[len(self._opening) :])
+                    self._is_first = self._may_open = False
+                    self._opening = ""
+            elif self._may_open and character == " " and self._word_count >= _OPENING_WORDS:
+                pieces.append(self._open())
         return pieces
 
-    def _is_opening(self) -> bool:
-        is_between_words = self._may_open and self._text.endswith(" ")
-        return is_between_words and len(_WORD.findall(self._text)) >= _OPENING_WORDS
+    @property
+    def _word_count(self) -> int:
+        return len(_WORD.findall(self._text))
+
+    def _open(self) -> Opening:
+        self._may_open = False
+        self._opening = Opening(_tidied(self._text) + " " * self._text.endswith(" "))
+        return self._opening
+
+    def _ends_well(self) -> bool:
+        """Whether it can open without the next token, which would show that a word is whole."""
+        text, count = self._text, self._word_count
+        if not text[-1:].isalpha() and text[-2:-1].isalpha():
+            ends_clause = count >= _FEWEST_WORDS and _CLAUSE_END.match(f"{text} ", len(text))
+            return bool(ends_clause or _SENTENCE_END.match(f"{text} ", len(text)))
+        return count >= _OPENING_WORDS and text.rpartition(" ")[2] in WHOLE_WORDS
 
     def _end_of_piece(self) -> int | None:
         text, last = self._text, len(self._text) - 1
@@ -87,3 +112,7 @@ class Pieces:
         if clause_ends:
             return clause_ends[-1]
         return space if (space := text.rfind(" ")) > 0 else last
+
+
+def _tidied(text: str) -> str:
+    return " ".join(_LEFTOVERS.sub("", text).split())

@@ -7,6 +7,7 @@ from familiar_engine.domain.chat import Author, Message
 from familiar_engine.domain.errors import DeliveryError
 from familiar_engine.domain.events import VoiceChanged
 from familiar_engine.domain.ports import Reply
+from familiar_engine.domain.staging import Player
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.early import EarlyReply
@@ -17,6 +18,8 @@ from familiar_engine.voice.speech import Speech, Writer
 from familiar_engine.voice.timing import Waterfall
 
 CALL_ENDED = "the call ended"
+_ITSELF = Player("", is_familiar=True)
+_HUSH_S = 0.06  # In case no more of their audio comes.
 
 
 class Speaker:
@@ -38,12 +41,18 @@ class Speaker:
         self._tasks = Tasks()
         self._one_voice = asyncio.Lock()
         self._has_ended = False
+        self._hushed_until_s = 0.0
         self._early: tuple[Author, EarlyReply] | None = None
         self._confirmed: dict[str, tuple[Utterance, float]] = {}
 
     def read(self) -> bytes | None:
         speech = self.speech
-        return speech.playback.read() if speech else None
+        is_hushed = self._clock.monotonic() < self._hushed_until_s
+        return speech.playback.read() if speech and not is_hushed else None
+
+    def hush(self, is_wanted: bool) -> None:
+        """Falls silent for as long as it takes to tell whether someone has begun to speak."""
+        self._hushed_until_s = self._clock.monotonic() + _HUSH_S if is_wanted else 0
 
     async def begin_early(self, message: Message) -> None:
         """Starts on the reply that the message will get, if its speaker has finished."""
@@ -52,7 +61,8 @@ class Speaker:
         if draft and (self._early or self.speech):
             await draft.close()  # Someone else's turn came first.
         elif draft:
-            self._early = message.author, EarlyReply(draft, self._new_speech())
+            speech = self._new_speech(draft.scene.direction.staging.players[0])
+            self._early = message.author, EarlyReply(draft, speech)
             self._parts.meters.begun_early += 1
 
     async def discard_early(self, begun_for: Author | None = None) -> None:
@@ -71,8 +81,8 @@ class Speaker:
             speech, self._early = self._early[1].speech, None
         else:
             await self.discard_early()
-            speech = self._new_speech()
-        if confirmed := self._confirmed.pop(askers[-1], None):
+            speech = self._new_speech(reply.staging.players[0])
+        if askers and (confirmed := self._confirmed.pop(askers[-1], None)):
             speech.on_audible = lambda: self._note_timing(speech, *confirmed)
         try:
             await self._speak(speech, reply.write, set(askers))
@@ -101,8 +111,9 @@ class Speaker:
         await self.stop(CALL_ENDED)
         await self._tasks.wait()
 
-    def _new_speech(self) -> Speech:
-        return Speech(self._parts.files.persona.name, self._speaking, self._clock)
+    def _new_speech(self, player: Player = _ITSELF) -> Speech:
+        name = player.name or self._parts.files.persona.name
+        return Speech(name, self._speaking, self._clock, player.voice)
 
     def _note_timing(self, speech: Speech, utterance: Utterance, confirmed_s: float) -> None:
         heard_s = utterance.ended_s, utterance.asked_s, utterance.transcribed_s

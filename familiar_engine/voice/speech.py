@@ -1,26 +1,25 @@
 """One thing that the familiar says aloud: from a model's stream to audio, piece by piece."""
 
 import asyncio
-import gc
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Clock
 from familiar_engine.providers.speech.speaking import Speaking
-from familiar_engine.voice.pieces import Pieces
+from familiar_engine.voice.interpreter import no_full_collection
+from familiar_engine.voice.pieces import Opening, Pieces
 from familiar_engine.voice.playback import Playback
 
 Writer = Callable[[Callable[[str], None]], Awaitable[object]]
 # Speech is paid for by the letter, so little is made that an interruption would waste.
 _MOST_AHEAD_S = 10
-_NEVER = 2**30
 
 
 class Speech:
     """It is silent while anyone is `holding` it. `moments_s` has when each stage was reached."""
 
-    def __init__(self, name: str, speaking: Speaking, clock: Clock) -> None:
+    def __init__(self, name: str, speaking: Speaking, clock: Clock, voice_name: str = "") -> None:
         self.playback = Playback(self._note_first_frame)
         self.holding: set[str] = set()
         self.moments_s: dict[str, float] = {}
@@ -28,6 +27,7 @@ class Speech:
         self.dropped_because = ""
         self.on_audible: Callable[[], None] = lambda: None
         self._name = name
+        self._voice_name = voice_name
         self._speaking = speaking
         self._clock = clock
         self._loop = asyncio.get_running_loop()
@@ -62,7 +62,7 @@ class Speech:
         self.begin(write)
         dropping = asyncio.create_task(self._dropped.wait())
         try:
-            with _no_full_collection():
+            with no_full_collection():
                 await asyncio.wait([self._tasks[0], dropping], return_when=asyncio.FIRST_COMPLETED)
         finally:
             dropping.cancel()
@@ -91,8 +91,10 @@ class Speech:
             self._enqueue(self._pieces.feed(text[self._written :]))
         else:
             self._reached("context")
+            self._enqueue(self._pieces.abandon())
             speaking = self._speaking
-            self._pieces = Pieces(self._name, speaking.takes_audio_tags, speaking.can_continue)
+            opens_early = speaking.can_continue and not self._voice_name
+            self._pieces = Pieces(self._name, speaking.takes_audio_tags, opens_early)
         self._written = len(text)
 
     def _enqueue(self, pieces: list[str]) -> None:
@@ -103,7 +105,7 @@ class Speech:
     async def _say(self, writing: asyncio.Task[None]) -> None:
         failure = None
         try:
-            while piece := await self._queue.get():
+            while (piece := await self._queue.get()) is not None:
                 while self.playback.seconds_ahead > _MOST_AHEAD_S:
                     await self._clock.sleep(1)
                 await self._synthesise(piece)
@@ -119,9 +121,11 @@ class Speech:
     async def _synthesise(self, piece: str) -> None:
         self.playback.begin_piece(piece)
         # An opening is followed by the rest of its clause, in one breath.
-        rest = asyncio.create_task(self._next_piece()) if piece.endswith(" ") else None
+        rest = asyncio.create_task(self._next_piece()) if isinstance(piece, Opening) else None
+        speaking, name = self._speaking, self._voice_name
+        sounds = speaking.speak_as(name, piece) if name else speaking.speak(piece, rest)
         try:
-            async with aclosing(self._speaking.speak(piece, rest)) as sounds:
+            async with aclosing(sounds):
                 async for sound in sounds:
                     self._reached("sound ready")
                     self.playback.add(sound)
@@ -142,18 +146,6 @@ class Speech:
     def _note_first_frame(self) -> None:
         self._reached("first audio")
         self._loop.call_soon_threadsafe(self.on_audible)
-
-
-@contextmanager
-def _no_full_collection() -> Iterator[None]:
-    """One stops every thread for longer than a frame, so it waits until the speech is over."""
-    before = gc.get_threshold()
-    gc.set_threshold(before[0], before[1], _NEVER)
-    try:
-        yield
-    finally:
-        if before[2] != _NEVER:  # A preview may have begun during a call's speech.
-            gc.set_threshold(*before)
 
 
 def reciting(text: str) -> Writer:

@@ -78,7 +78,7 @@ async def test_a_call_on_this_machine_with_push_to_talk(voice_pane, home, desk, 
         speak_into(desk, question)
         [listener] = operator.engine.calls.call.listeners.values()
         await until(lambda: listener.is_talking)
-        clock.advance(0.25)
+        clock.advance(0.5)
         assert await listen_to(desk, 4) == ["the", "lamp", "is", "lit"]
         await operator.sees(ROAD, "The lamp is lit.", "first audio", "0 stopped, 0 went on")
 

@@ -88,6 +88,19 @@ async def test_utterances_share_one_socket(listen, deepgram):
     await until(lambda: not deepgram.sockets)
 
 
+@pytest.mark.parametrize("cut_at_s", [0.31, 0.34, 0.38])
+async def test_a_word_cut_by_a_finalize_is_heard_again_whole_and_once(listen, cut_at_s):
+    recogniser, cut = listen(), 2 * round(cut_at_s * HEARING_RATE)
+    audio = tones.encode("where is the map tonight", HEARING_RATE)
+    recogniser.feed(audio[:cut])
+    await recogniser.finalize()
+    stands, _ = recogniser.take_back(audio[:cut])
+    recogniser.feed(audio[cut:])
+
+    assert f"{stands} {await recogniser.finalize()}" == "where is the map tonight"
+    assert "map" not in stands
+
+
 async def test_the_request(listen, deepgram):
     address = deepgram.url.replace("http", "ws") + "/"
     names = ["Wisp", "Old Tom", "Wisp", " ", *(f"Guest {number}" for number in range(200))]
@@ -257,7 +270,7 @@ async def test_closing_ends_a_pending_finalize(listen, deepgram):
 
 async def test_punctuation_arrives_and_nothing_is_logged(listen, deepgram, caplog):
     caplog.set_level(logging.DEBUG)
-    deepgram.transcribe = lambda _: "Where is the map?"
-    assert await transcribe(listen(), "yes") == "Where is the map?"
+    deepgram.transcribe = lambda _: [("Where", 0, 0.02), ("is", 0.02, 0.04), ("it?", 0.04, 0.06)]
+    assert await transcribe(listen(), "yes") == "Where is it?"
     assert KEY not in caplog.text
-    assert "the map" not in caplog.text
+    assert "Where" not in caplog.text

@@ -1,19 +1,21 @@
 """Deepgram's live transcription socket."""
 
 import asyncio
+import io
 import json
 import time
 from functools import partial
 
 from aiohttp import WSMsgType, web
 
+from familiar_engine.providers.speech.sound_files import decode
 from tests.standins.tones import ToneServer, locate
 
 KEY = "dg0123456789abcdef0123456789-marked-key"
 
 
 class DeepgramStandIn(ToneServer):
-    """Hears tones, or whatever `transcribe(pcm_since_the_last_final)` says that it hears.
+    """Hears tones, or the (word, start, end) that `transcribe(pcm_since_the_last_final)` gives.
 
     `fail_next` takes an HTTP status, which refuses the next connection; "drop" or a close code,
     which ends the socket at its next audio or Finalize; or "hang", which ignores one Finalize.
@@ -37,7 +39,17 @@ class DeepgramStandIn(ToneServer):
         return {"DEEPGRAM_API_KEY": KEY, "DEEPGRAM_BASE_URL": self.url}
 
     def routes(self):
-        return [web.get("/v1/listen", self._accept)]
+        return [web.get("/v1/listen", self._accept), web.post("/v1/listen", self._read_file)]
+
+    async def _read_file(self, request):
+        self.requests.append(request.query)
+        if request.headers.get("Authorization") != f"Token {KEY}":
+            return web.Response(status=401, text="Invalid credentials.")
+        if status := self._take_failure(_is_status):
+            return web.Response(status=status)
+        best = {"transcript": self.transcribe(decode(io.BytesIO(await request.read())))}
+        results = {"channels": [{"alternatives": [best]}]}
+        return web.json_response({"metadata": {"request_id": "0"}, "results": results})
 
     async def _accept(self, request):
         self.requests.append(request.query)
@@ -131,9 +143,7 @@ class _Stream:
     def _words(self):
         if not self._service.transcribe:
             return locate(self._audio, self._rate)
-        words = self._service.transcribe(self._audio).split()
-        each_s = self._length_s / max(len(words), 1)
-        return [(word, index * each_s, (index + 1) * each_s) for index, word in enumerate(words)]
+        return self._service.transcribe(self._audio)
 
     def _report(self, due, words, length_s, is_final=False, from_finalize=False):
         timed = [

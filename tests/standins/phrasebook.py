@@ -5,8 +5,9 @@ import numpy as np
 from familiar_engine.domain.speech import HEARING_RATE
 from tests.standins.spoken import VOICE, spoken
 
-_STEP = HEARING_RATE // 100
-_MOST_LEAD_IN_STEPS = 40
+_STEP_S = 0.01
+_STEP = round(HEARING_RATE * _STEP_S)
+_LEAST_LIKENESS = 0.85
 
 
 def _loudness(audio):
@@ -22,21 +23,25 @@ class Phrasebook:
         """Commas are not sounded, so that a phrase has no pause in it."""
         sounded = text.replace(",", "")
         shape = _loudness(await spoken(sounded, HEARING_RATE, voice))
+        self._phrases.pop((sounded, voice), None)
         self._phrases[sounded, voice] = text if heard_as is None else heard_as, shape
         return await spoken(sounded, rate, voice)
 
     def transcribe(self, audio):
-        """The phrase whose loudness it follows, as far as it has got."""
+        """The timed words of whatever part of a phrase its loudness follows."""
         heard = _loudness(audio)
-        best, words = 0.85, []
-        for text, shape in self._phrases.values():
-            padded = np.pad(shape, (_MOST_LEAD_IN_STEPS, len(heard)))
-            for lead_in in range(-10, _MOST_LEAD_IN_STEPS):
-                expected = padded[_MOST_LEAD_IN_STEPS - lead_in :][: len(heard)]
-                if len(expected) < len(heard):
-                    continue
-                likeness = heard @ expected / (np.linalg.norm(heard) * np.linalg.norm(expected) + 1)
-                if likeness > best:
-                    share = min(1, (len(heard) - lead_in + 20) / len(shape))
-                    best, words = likeness, text.split()[: int(share * len(text.split()))]
-        return " ".join(words)
+        best, words = _LEAST_LIKENESS, []
+        for text, shape in self._phrases.values() if heard.any() else ():
+            padded = np.pad(shape, len(heard))
+            energies = np.correlate(padded**2, np.ones(len(heard))) + heard @ heard
+            likeness = 2 * np.correlate(padded, heard) / energies
+            if likeness.max() >= best:
+                best, begins_s = likeness.max(), (len(heard) - likeness.argmax()) * _STEP_S
+                edges_s = begins_s + np.linspace(0, len(shape) * _STEP_S, len(text.split()) + 1)
+                words = list(zip(text.split(), edges_s[:-1], edges_s[1:], strict=True))
+        length_s = len(heard) * _STEP_S
+        return [
+            (word, max(0, start_s), min(end_s, length_s))
+            for word, start_s, end_s in words
+            if 0 < (start_s + end_s) / 2 < length_s
+        ]

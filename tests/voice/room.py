@@ -10,6 +10,10 @@ TOMAS = Author("discord", "2", "tomas", "Tomas")
 FRAMES_PER_WORD = 5  # The stand-in voices take 0.1 s over a word.
 
 
+def packets(audio):
+    return [audio[start : start + 640] for start in range(0, len(audio), 640)]
+
+
 class Room:
     def __init__(self, engine, phrasebook, people):
         self.place = Place(7, PlaceKind.VOICE, "Hall", 9, "Inn")
@@ -31,9 +35,8 @@ class Room:
 
     async def begin_saying(self, person, text, heard_as=None):
         """All of the audio, and then no packet at all, as on Discord. No time passes."""
-        audio = await self._phrasebook.clip(text, heard_as=heard_as)
-        for start in range(0, len(audio), 640):
-            self.ear.hear(person, audio[start : start + 640])
+        for packet in packets(await self._phrasebook.clip(text, heard_as=heard_as)):
+            self.ear.hear(person, packet)
 
     def fall_silent(self, person):
         """As a microphone does, which goes on sending. No time passes."""

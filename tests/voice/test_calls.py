@@ -5,12 +5,14 @@ import asyncio
 import pytest
 
 from familiar_engine.domain.calls import Slot
+from familiar_engine.domain.chat import SPOKEN
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.voice.judging import doubt_of_end, may_carry_on
+from familiar_tui.panes.voice_readouts import latency_lines
 from tests.home import say
-from tests.standins.openai import CutShort, Refuse, Say
-from tests.standins.spoken import ensure_speech_models
-from tests.voice.room import FRAMES_PER_WORD, INGRID, TOMAS, Room
+from tests.standins.openai import CutShort, Refuse, Say, calling
+from tests.standins.spoken import OTHER_VOICE, ensure_speech_models
+from tests.voice.room import FRAMES_PER_WORD, INGRID, TOMAS, Room, packets
 from tests.waiting import until
 
 ROAD = "Is the north road open?"
@@ -34,7 +36,9 @@ def enter(engine, phrasebook):
 
 
 def said(llm):
-    return [message["content"] for message in llm.requests[-1].messages[1:]]
+    """Without the bracketed notes that a prompt adds."""
+    texts = [message["content"] for message in llm.requests[-1].messages[1:]]
+    return [text for text in texts if not text.startswith("[")]
 
 
 async def test_alone_it_answers_every_turn_from_the_first_clause(
@@ -45,7 +49,7 @@ async def test_alone_it_answers_every_turn_from_the_first_clause(
     llm.script(slow := Say(reply, hold=asyncio.Event(), held_after=6))
     await room.say(INGRID, ROAD)
     await room.listen_to(4)
-    assert cartesia.texts == ["Not this very night,"]
+    assert "".join(cartesia.texts) == "Not this very night,"
 
     slow.hold.set()
     await room.listen_to_the_end()
@@ -79,12 +83,12 @@ async def test_the_waterfall_is_made_of_real_moments(enter, engine, llm, deepgra
     assert 500 <= engine.calls.meters.turns[-1].stages_ms[0] < 600
 
 
-async def test_a_hesitation_is_waited_out(enter, home, llm, deepgram, clock):
+async def test_a_hesitation_is_waited_out(enter, home, llm, clock):
     room = await enter(INGRID)
     await room.begin_saying(INGRID, "I wanted to ask about the")
     await room.pause()
-    await until(lambda: "Finalize" in deepgram.controls)
-    clock.advance(0.75)
+    await until(lambda: room.call.listeners[INGRID.slug].transcript.endswith("about the"))
+    clock.advance(0.5)
     await room.say(INGRID, "road to the harbour.")
     await room.listen_to_the_end()
 
@@ -142,8 +146,75 @@ async def test_a_reply_begun_in_vain_leaves_only_its_cost(enter, engine, home, l
     assert home.turns()[2:] == [(f"{ROAD} {FERRY}", "answered"), ("Both are.", "delivered")]
     assert "Never" not in home.read("channels/7.last-context.md")
     assert home.rows("SELECT cost_usd > 0 FROM calls WHERE failure = 'cancelled'") == [(1,)]
-    assert engine.calls.meters.thrown_away == 1
+    assert "1 in vain" in latency_lines(engine, 40)[-1].plain
     assert llm.in_flight == 0
+
+
+async def test_a_reply_begun_in_vain_runs_no_tool(enter, engine, home, llm, cartesia):
+    room = await enter(INGRID)
+    llm.script(calling("remember", "I shall note that down. ", text="Never kept."), "Both are.")
+    await begin_early(room, ROAD, cartesia)
+    await until(lambda: home.rows("SELECT 1 FROM calls"))
+    await room.say(INGRID, FERRY)
+    await room.listen_to_the_end()
+
+    assert [each.results for each in llm.requests] == [[], []]
+    assert (home.rows("SELECT text FROM memories"), home.turns()[-1][0]) == ([], "Both are.")
+
+
+async def test_a_flush_in_mid_breath_costs_no_word_and_no_model_call(
+    enter, home, llm, deepgram, phrasebook
+):
+    room, text = await enter(INGRID), "My brother took the last boat home."
+    deepgram.answering.clear()
+    for packet in packets(await phrasebook.clip(text, voice=OTHER_VOICE)):
+        room.ear.hear(INGRID, packet)
+        await asyncio.sleep(0.001)
+    await until(lambda: "Finalize" in deepgram.controls)
+    deepgram.answering.set()
+    room.fall_silent(INGRID)
+    await until(lambda: llm.requests)
+    await room.pause()
+    await room.listen_to_the_end()
+
+    assert (home.turns()[0], len(llm.requests)) == ((text, "answered"), 1)
+
+
+async def test_it_is_silent_before_it_is_sure_that_someone_speaks(enter, llm, phrasebook):
+    room = await enter(INGRID)
+    llm.script(LONG)
+    await room.say(INGRID, ROAD)
+    await room.listen_to(1)
+    await until(lambda: room.call.speech.playback.seconds_ahead > 0.7)
+    for packet in packets(bytes(6400) + await phrasebook.clip(FERRY)):
+        room.ear.hear(INGRID, packet)
+        if not room.mouth.read():
+            break
+
+    assert not room.call.listeners[INGRID.slug].is_talking
+    assert room.call.speech.playback.seconds_ahead
+
+
+async def test_a_sheets_voice_is_used_if_the_provider_has_it(enter, engine, home, llm, cartesia):
+    await engine.files.reload([home.write("facts.txt", "$voice gravel")])
+    room = await enter(INGRID)
+    for text in (ROAD, FERRY):
+        await room.say(INGRID, text)
+        await room.listen_to_the_end()
+        cartesia.fail_next(404)
+
+    own = engine.settings.tts.cartesia_voice_id
+    assert [each["voice"] for each in cartesia.requests] == ["gravel", "gravel", own]
+    assert (home.turns()[-1], engine.calls.troubles) == (("The lamp is lit.", "delivered"), [])
+
+
+async def test_an_announcement_is_spoken_and_stored(enter, engine, home):
+    room = await enter(INGRID)
+    announcing = asyncio.create_task(engine.inbox.announce(room.place, LONG, SPOKEN))
+    await room.listen_to(9)
+    await announcing
+
+    assert home.turns() == [(LONG, "delivered")]
 
 
 async def test_going_on_before_it_speaks_gets_one_answer_to_both(enter, home, llm):
@@ -215,7 +286,8 @@ async def test_in_company_it_answers_when_named_or_in_mid_exchange(enter, home, 
         clock.advance(wait_s)
 
     assert [
-        reason for (reason,) in home.rows("SELECT reason FROM turns WHERE speaker IS NOT NULL")
+        reason.split(",")[0]
+        for (reason,) in home.rows("SELECT reason FROM turns WHERE speaker IS NOT NULL")
     ] == [
         "not addressed",
         "named as Wisp",

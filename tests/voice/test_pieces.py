@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from familiar_engine.voice.pieces import Pieces
+from familiar_engine.voice.pieces import Opening, Pieces
 from familiar_engine.voice.speakable import Speakable
 
 
@@ -115,7 +115,36 @@ def test_pieces_are_clean_and_the_same_however_the_reply_is_chunked(text, data, 
         assert piece == " ".join(piece.split())
 
 
-WORDS = ["Aria", "I", "it's", "Dr.", "3.5", "1,000", "12:30", "well-off", "café", "http", "a_b"]
+@pytest.mark.parametrize(
+    ("tokens", "opening"),
+    [
+        (["The", " baker", " will", " know"], "The baker will know"),
+        (["The", " baker", " will", " kne", "ad", " it"], "The baker will knead "),
+        (["So", " I", " think", " you", "'ll", " go"], "So I think you'll "),
+        (["Not", " before", " noon", ","], "Not before noon,"),
+        (["Well", ",", " Dr", ".", " Ash", " is"], "Well, Dr. Ash is"),
+        (["I", " doubt", " it", "."], "I doubt it."),
+    ],
+)
+def test_it_opens_at_the_first_token_that_is_safe(tokens, opening):
+    pieces = Pieces("Aria", opens_early=True)
+    assert [pieces.feed(token) for token in tokens] == [[]] * (len(tokens) - 1) + [[opening]]
+
+
+WORDS = [
+    "the",
+    "Aria",
+    "I",
+    "it's",
+    "Dr.",
+    "3.5",
+    "1,000",
+    "12:30",
+    "well-off",
+    "café",
+    "http",
+    "a_b",
+]
 ENDS = [" ", " ", " ", ", ", ". ", "? ", "; ", "... ", "— ", "!\n\n"]
 
 
@@ -123,6 +152,14 @@ ENDS = [" ", " ", " ", ", ", ". ", "? ", "; ", "... ", "— ", "!\n\n"]
 def test_plain_prose_loses_no_word(words):
     prose = "".join(word + end for word, end in words)
     assert " ".join(pieces_of([prose])).split() == prose.split()
+
+
+@given(st.lists(st.sampled_from(WORDS + ENDS), max_size=30))
+def test_an_opening_and_its_rest_make_the_first_piece(chunks):
+    pieces = pieces_of(chunks, opens_early=True)
+    if pieces and isinstance(pieces[0], Opening):
+        pieces[:2] = [(pieces[0] + pieces[1]).rstrip()]
+    assert pieces == pieces_of(chunks)
 
 
 @pytest.mark.parametrize("unit", ["a", " ", "*", "*a ", "_a ", "[", "[a](", "<think>", "http://"])

@@ -10,13 +10,14 @@ from functools import partial
 from pathlib import Path
 
 from familiar_engine.domain.errors import FileError
-from familiar_engine.domain.speech import FRAME_S, HEARING_RATE, SPEAKING_RATE, Mouth
+from familiar_engine.domain.speech import FRAME_S, SPEAKING_RATE, Mouth
 from familiar_engine.platforms.microphone import (
     HEARD_FRAME_BYTES,
     SPOKEN_SILENCE,
     OnLoop,
     run_in_own_thread,
 )
+from familiar_engine.providers.speech.sound_files import decode
 
 
 class WavFiles:
@@ -80,22 +81,12 @@ class WavFiles:
 
 
 def _decode(path: Path) -> bytes:
-    import av  # Slow to import, and most runs never need it.
-
-    resampler = av.AudioResampler("s16", "mono", HEARING_RATE)
-    audio = bytearray()
-    not_audio = "has no sound that can be read; use a WAV, FLAC, MP3 or Ogg file"
     try:
         # Opened here, because FFmpeg takes a name with a colon in it for an address.
-        with path.open("rb") as file, av.open(file, "r", metadata_errors="ignore") as container:
-            frames = container.decode(audio=0) if container.streams.audio else ()
-            for frame in itertools.chain(frames, [None]):
-                for resampled in resampler.resample(frame):
-                    audio += resampled.to_ndarray().tobytes()
-    except (av.FFmpegError, ValueError) as error:
-        raise FileError(path, "", not_audio) from error
+        with path.open("rb") as file:
+            audio = decode(file)
     except OSError as error:
         raise FileError(path, "", f"cannot be read ({error.strerror}); check the path") from error
     if not audio:
-        raise FileError(path, "", not_audio)
-    return bytes(audio)
+        raise FileError(path, "", "has no sound that can be read; use a WAV, FLAC, MP3 or Ogg file")
+    return audio

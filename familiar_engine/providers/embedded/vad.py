@@ -32,6 +32,8 @@ _SESSION = open_session(_silero_file())
 class VoiceActivity:
     """Follows one speaker. It remembers what came before, so frames must come in order."""
 
+    _last_end: NDArray[np.float32]
+
     def __init__(self) -> None:
         self.reset()
 
@@ -46,5 +48,5 @@ class VoiceActivity:
         return list(map(float, speech.flat))
 
     def reset(self) -> None:
-        self._last_end: NDArray[np.float32] = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
+        self._last_end = np.zeros((1, _CONTEXT_SAMPLES), np.float32)
         self._memory = {"h": _NO_MEMORY, "c": _NO_MEMORY}

@@ -12,7 +12,7 @@ from xml.sax.saxutils import escape, quoteattr
 import azure.cognitiveservices.speech as sdk
 
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.config.settings import TtsSettings
+from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SpeechError
 from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece

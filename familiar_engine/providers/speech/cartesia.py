@@ -13,7 +13,7 @@ from cartesia.types.websocket_connection_options import WebsocketConnectionOptio
 from websockets.exceptions import ConnectionClosed
 
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.config.settings import TtsSettings
+from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece

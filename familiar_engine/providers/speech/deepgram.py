@@ -7,9 +7,11 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 
 from deepgram import AsyncDeepgramClient, DeepgramClientEnvironment
+from deepgram.core.api_error import ApiError
 from deepgram.listen.v1 import client as listening
 from deepgram.listen.v1.socket_client import AsyncV1SocketClient
 from deepgram.listen.v1.types import ListenV1Results
+from deepgram.types import ListenV1Response
 from httpx import AsyncClient
 from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
@@ -26,8 +28,11 @@ DEEPGRAM = Service(
 )
 FINALIZE_REPLY_S = 1.25
 FINALIZE_LIMIT_S = 4.5
+_RECORDING_LIMIT_S = 20
 # Deepgram refuses a stream whose keyterms pass 500 tokens, and a token is at least a byte.
 _KEYTERM_BYTES = 500
+_RUN_UP = span(0.15)  # Its word timings are rough.
+_MOST_TAKEN_BACK = span(1.5)
 
 
 def _open_socket(url: str, extra_headers: dict[str, str]) -> connect:
@@ -63,6 +68,7 @@ class DeepgramRecogniser:
         self._on_interim = on_interim
         self._keyterms = _fitting(keyterms)
         self._ledger = Ledger()
+        self._finalized = Utterance()
         self._has_news = asyncio.Event()
         self._failure: SpeechError | None = None
         self._attempts = 0
@@ -77,7 +83,7 @@ class DeepgramRecogniser:
 
     async def finalize(self) -> str:
         self._raise_failure()
-        utterance = self._ledger.end_utterance()
+        utterance = self._finalized = self._ledger.end_utterance()
         self._has_news.set()
         try:
             async with self._clock.timeout(FINALIZE_LIMIT_S):
@@ -88,6 +94,20 @@ class DeepgramRecogniser:
             utterance.abandoned = True
         self._raise_failure()
         return utterance.text
+
+    def take_back(self, audio: bytes) -> tuple[str, bytes]:
+        """Hears again the last word of the `audio` just finalized, which may have been cut.
+
+        Returns the words that stand, and the audio taken back.
+        """
+        utterance = self._finalized
+        words = [*utterance.words, *utterance.guesses]
+        length = min(utterance.end - words[-1].start, len(audio)) if words else len(audio)
+        if self._failure or not 0 < length <= _MOST_TAKEN_BACK:
+            return utterance.text, b""
+        self._ledger.add_run_up(audio[-length - _RUN_UP : -length])
+        self.feed(audio[-length:])
+        return " ".join(word.text for word in words[:-1]), audio[-length:]
 
     async def close(self) -> None:
         self._fail(SpeechError("Deepgram's stream was closed"))
@@ -205,10 +225,35 @@ class DeepgramRecogniser:
             self._on_interim(self._ledger.current.text)
 
 
-def _client(secrets: Secrets) -> AsyncDeepgramClient:
+async def transcribe_file(secrets: Secrets, file: bytes, keyterms: Sequence[str]) -> str:
+    """A whole recording at once. A live socket takes audio little faster than it is spoken."""
+    options = _read_options(secrets)
+    try:
+        async with await asyncio.to_thread(lambda: AsyncClient(verify=tls_context())) as http:
+            client = await asyncio.to_thread(_client, secrets, http)
+            media = await asyncio.to_thread(lambda: client.listen.v1.media)
+            heard = await media.transcribe_file(
+                request=file,
+                model=options.model,
+                language=options.language,
+                punctuate=True,
+                mip_opt_out=True,
+                keyterm=_fitting(keyterms) if options.model.startswith("nova-3") else None,
+                request_options={"max_retries": 0, "timeout_in_seconds": _RECORDING_LIMIT_S},
+            )
+        assert isinstance(heard, ListenV1Response)  # The other kind answers a callback.
+        best = [each.alternatives[0] for each in heard.results.channels if each.alternatives]
+        return " ".join(each.transcript or "" for each in best).strip()
+    except ApiError as error:
+        raise DEEPGRAM.refusal(error.status_code or 500) from None
+    except Exception as error:
+        raise DEEPGRAM.explain(error) from None
+
+
+def _client(secrets: Secrets, http: AsyncClient | None = None) -> AsyncDeepgramClient:
     usual = DeepgramClientEnvironment.PRODUCTION
     environment = DeepgramClientEnvironment(
-        base=usual.base,
+        base=DEEPGRAM.address(secrets, "http") or usual.base,
         production=DEEPGRAM.address(secrets, "ws") or usual.production,
         agent=usual.agent,
         agent_rest=usual.agent_rest,
@@ -216,7 +261,7 @@ def _client(secrets: Secrets) -> AsyncDeepgramClient:
     client = AsyncDeepgramClient(
         api_key=DEEPGRAM.key(secrets),
         environment=environment,
-        httpx_client=AsyncClient(verify=tls_context()),
+        httpx_client=http or AsyncClient(verify=tls_context()),
     )
     # The first use imports modules, which should happen in this thread too.
     _ = client.listen.v1

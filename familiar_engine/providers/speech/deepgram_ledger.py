@@ -28,8 +28,12 @@ class Word:
 
 @dataclass(eq=False, slots=True)
 class Utterance:
-    """`end` is set by a finalize. `flushed` holds while this socket has had its Finalize."""
+    """`end` is set by a finalize. `flushed` holds while this socket has had its Finalize.
 
+    Any of its audio that lies before `start` is only a run-up, whose words are already known.
+    """
+
+    start: int = 0
     end: int = 0
     words: list[Word] = field(default_factory=list)
     guesses: list[Word] = field(default_factory=list)
@@ -55,6 +59,10 @@ class Ledger:
     def add(self, audio: bytes) -> None:
         self._audio += audio
         self._fed += len(audio)
+
+    def add_run_up(self, audio: bytes) -> None:
+        self.add(audio)
+        self.current.start = self._fed
 
     def end_utterance(self) -> Utterance:
         utterance, self.current = self.current, Utterance()
@@ -86,7 +94,8 @@ class Ledger:
         for word in words:
             middle = min((word.start + word.end) // 2, end)
             owner = next((each for each in self.ended if middle <= each.end), self.current)
-            (owner.words if final else owner.guesses).append(word)
+            if middle >= owner.start:
+                (owner.words if final else owner.guesses).append(word)
         if final:
             self._settle(end)
 

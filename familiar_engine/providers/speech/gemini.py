@@ -12,7 +12,7 @@ from google import genai
 from google.genai import errors, types
 
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.config.settings import TtsSettings
+from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, WordMark
 from familiar_engine.providers.speech.gemini_direction import AUDIO_TAG, directed

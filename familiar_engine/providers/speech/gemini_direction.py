@@ -4,7 +4,7 @@ import re
 
 from google.genai import types
 
-from familiar_engine.config.settings import TtsSettings
+from familiar_engine.config.voice_settings import TtsSettings
 
 AUDIO_TAG = re.compile(r"\[([^\[\]]+)\]")
 _VERSION = re.compile(r"gemini-(\d+)(?:\.(\d+))?")

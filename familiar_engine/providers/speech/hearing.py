@@ -9,7 +9,7 @@ from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Clock
-from familiar_engine.domain.speech import Recogniser, SpeechError
+from familiar_engine.domain.speech import HEARING_RATE, SpeechError
 from familiar_engine.providers.embedded.speech_catalog import SMART_TURN
 from familiar_engine.providers.speech.choice import EMBEDDED, SpeechChoice, recogniser_of
 from familiar_engine.providers.speech.fallback import Fallback, load
@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from familiar_engine.providers.embedded.smart_turn import SmartTurn
     from familiar_engine.providers.embedded.vad import VoiceActivity
     from familiar_engine.providers.embedded.whisper import Whisper
+    from familiar_engine.providers.speech.deepgram import DeepgramRecogniser
+
+# A flush that comes too soon costs Deepgram one word heard again, but Whisper a whole reading.
+_HOSTED_QUIET_S, _EMBEDDED_QUIET_S = 0.04, 0.12
 
 
 class Hearing:
@@ -37,10 +41,12 @@ class Hearing:
             on_trouble,
             may_fall_back=may_fall_back,
         )
+        # Told the provider, and the seconds that it transcribed.
+        self.on_use: Callable[[str, float], None] = lambda *_: None
         self._secrets = secrets
         self._clock = clock
         self._names = names
-        self._deepgram: Callable[..., Recogniser] | None = None
+        self._deepgram: type[DeepgramRecogniser] | None = None
         self._whisper: Whisper | None = None
         self._whisper_of: object = None
         self._starting_whisper = asyncio.Lock()
@@ -54,6 +60,11 @@ class Hearing:
     @property
     def trouble(self) -> str:
         return self.fallback.trouble
+
+    @property
+    def quiet_s(self) -> float:
+        """The shortest silence after which it is worth asking for the words."""
+        return _EMBEDDED_QUIET_S if self.choice.provider == EMBEDDED else _HOSTED_QUIET_S
 
     async def __aenter__(self) -> Self:
         if reason := self.choice.why_unavailable:
@@ -71,8 +82,8 @@ class Hearing:
         if self._whisper:
             await self._whisper.stop()
 
-    def new_recogniser(self, on_interim: Callable[[str], None]) -> Recogniser:
-        return _SpeakerStream(self, on_interim)
+    def new_recogniser(self, on_interim: Callable[[str], None]) -> "SpeakerStream":
+        return SpeakerStream(self, on_interim)
 
     async def finished(self, audio: bytes) -> float | None:
         """How likely it sounds that the speaker has finished, if Smart Turn is there to say."""
@@ -93,7 +104,7 @@ class Hearing:
                 )
                 self._whisper_of = choice.embedded
 
-    def open_stream(self, on_interim: Callable[[str], None]) -> Recogniser | None:
+    def open_stream(self, on_interim: Callable[[str], None]) -> "DeepgramRecogniser | None":
         """None while the embedded recogniser serves: that takes an utterance whole."""
         if self.choice.provider == EMBEDDED or not self._deepgram:
             return None
@@ -104,13 +115,17 @@ class Hearing:
         return await self._whisper.transcribe(audio, hint=", ".join(self._names))
 
 
-class _SpeakerStream:
-    """Keeps each utterance until it is transcribed, so that a failure loses no word."""
+class SpeakerStream:
+    """Transcribes one speaker. It is fed only their speech, with the silences left out.
+
+    It keeps each utterance until it is transcribed, so that a failure loses no word.
+    """
 
     def __init__(self, hearing: Hearing, on_interim: Callable[[str], None]) -> None:
         self._hearing = hearing
         self._on_interim = on_interim
         self._audio = bytearray()
+        self._finalized = b""
         self._opened_for = hearing.fallback.current
         self._stream = hearing.open_stream(on_interim)
 
@@ -120,8 +135,9 @@ class _SpeakerStream:
             self._stream.feed(audio)
 
     async def finalize(self) -> str:
-        """Empty if nothing can transcribe it, which is reported as the call's trouble."""
+        """The words fed since the last time. A failure gives none, and is the call's trouble."""
         audio, self._audio = bytes(self._audio), bytearray()
+        self._finalized = audio
         fallback = self._hearing.fallback
         for tries in count(1):
             choice = self._hearing.choice
@@ -131,12 +147,23 @@ class _SpeakerStream:
                     self._stream.finalize() if self._stream and is_live else self._afresh(audio)
                 )
                 fallback.worked()
+                self._hearing.on_use(choice.provider, len(audio) / 2 / HEARING_RATE)
                 return words
             except FamiliarError as error:
                 await self.close()
                 if not fallback.failed(choice, error, tries):
                     break
         return ""
+
+    def take_back(self) -> str:
+        """The last finalize came in mid-breath, and nothing was fed since. Returns what stands.
+
+        The next one begins with the rest of its words, heard whole.
+        """
+        audio = self._finalized
+        stands, again = self._stream.take_back(audio) if self._stream else ("", audio)
+        self._audio += again
+        return stands
 
     async def close(self) -> None:
         stream, self._stream = self._stream, None

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import ClassVar
 
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.config.settings import TtsSettings
+from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SpeechError, WordMark
 from familiar_engine.domain.tasks import Tasks

@@ -1,8 +1,10 @@
 """The familiar's voice for the length of a call, whoever has to provide it."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import count
 from typing import Self
 
@@ -11,9 +13,19 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, Voice, WordMark
+from familiar_engine.providers.embedded.speech_catalog import SpeechModel
 from familiar_engine.providers.speech.choice import EMBEDDED, KEY_NAMES, SpeechChoice, voice_of
 from familiar_engine.providers.speech.fallback import Fallback, load
 from familiar_engine.providers.speech.hosted_voice import HostedVoice
+
+log = logging.getLogger(__name__)
+
+_VOICE_SETTINGS = {
+    "azure": "azure_voice",
+    "cartesia": "cartesia_voice_id",
+    "gemini": "gemini_voice",
+}
+_MOST_OTHER_VOICES = 3  # Each holds a socket or a process.
 
 
 class Speaking:
@@ -25,12 +37,16 @@ class Speaking:
         on_trouble: Callable[[str], None] = lambda _: None,
         may_fall_back: bool = True,
     ) -> None:
+        # Told the provider, and the characters that it was given.
+        self.on_use: Callable[[str, float], None] = lambda *_: None
         self._profile = profile
         self._secrets = secrets
         self._clock = clock
         self._fallback = Fallback(self._wanted, on_trouble, may_fall_back=may_fall_back)
         self._voice: Voice | None = None
         self._made_for: object = None
+        self._others: dict[str, Voice] = {}
+        self._refused: set[str] = set()
 
     @property
     def choice(self) -> SpeechChoice:
@@ -65,9 +81,30 @@ class Speaking:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        voice, self._voice = self._voice, None
-        if voice:
+        voices = [*filter(None, [self._voice]), *self._others.values()]
+        self._voice, self._others, self._refused = None, {}, set()
+        for voice in voices:
             await voice.close()
+
+    async def speak_as(self, name: str, text: str) -> AsyncGenerator[bytes | WordMark, None]:
+        """In another of this provider's voices, or in its own if that one cannot be had."""
+        has_begun = False
+        try:
+            if name not in self._refused:
+                async with aclosing((await self._other(name)).speak(text)) as sounds:
+                    async for sound in sounds:
+                        has_begun = True
+                        yield sound
+                return
+        except FamiliarError as error:
+            if has_begun:
+                raise
+            log.warning("A sheet's voice could not speak, so its own stands in: %s", error)
+            if not (isinstance(error, SpeechError) and error.passing):
+                self._refused.add(name)
+        async with aclosing(self.speak(text)) as sounds:
+            async for sound in sounds:
+                yield sound
 
     async def speak(
         self, text: str, rest: asyncio.Future[str] | None = None
@@ -103,6 +140,10 @@ class Speaking:
             except FamiliarError as error:
                 if not self._fallback.failed(choice, error, tries):
                     raise
+            finally:
+                if made_s > start_s:
+                    more = rest.result() if rest and rest.done() and not rest.cancelled() else ""
+                    self.on_use(choice.provider, len(text) + len(more) - start)
 
     def _wanted(self) -> tuple[SpeechChoice, object]:
         choice = voice_of(self._profile, self._secrets)
@@ -118,7 +159,18 @@ class Speaking:
             self._voice, self._made_for = await self._make(current[0]), current
         return self._voice
 
-    async def _make(self, choice: SpeechChoice) -> Voice:
+    async def _other(self, name: str) -> Voice:
+        await self._current()
+        if name not in self._others:
+            model = SpeechModel("voice", name)
+            if self.choice.provider == EMBEDDED and model.own_path:
+                raise SpeechError("a sheet may name a Piper voice, but not a file")
+            if len(self._others) >= _MOST_OTHER_VOICES:
+                await self._others.pop(next(iter(self._others))).close()
+            self._others[name] = await self._make(replace(self.choice, embedded=model), name)
+        return self._others[name]
+
+    async def _make(self, choice: SpeechChoice, name: str = "") -> Voice:
         if reason := choice.why_unavailable:
             raise SpeechError(
                 f"It has no voice: {reason}. Mend that under Speech in the panel's set-up."
@@ -127,5 +179,8 @@ class Speaking:
             voice: Voice = (await load("embedded.piper")).PiperVoice(choice.embedded)
         else:
             kind = getattr(await load(f"speech.{choice.provider}"), f"{choice.title}Voice")
-            voice = kind(self._profile.settings.tts, self._secrets, self._clock)
+            named = {_VOICE_SETTINGS[choice.provider]: name} if name else {}
+            voice = kind(
+                self._profile.settings.tts.model_copy(update=named), self._secrets, self._clock
+            )
         return voice

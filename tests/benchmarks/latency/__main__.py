@@ -46,7 +46,6 @@ def read_options():
     add("--trace", action="store_true", help="print each turn's timeline to standard error")
     add("--json", action="store_true")
     add("--history", type=int, default=100_000, metavar="N", help="turns to recall from")
-    add("--lend-smart-turn", action="store_true", help="give Familiar Pipecat's copy of it")
     add(
         "--pipecat-python",
         default=os.environ.get("PIPECAT_PYTHON"),
@@ -130,11 +129,10 @@ def print_tables(results):
 async def main(options):
     counts = {kind: options.turns or TURNS[kind] for kind in options.scenes}
     clips = await clips_for(scenes(options.set, counts))
-    has_smart_turn = options.lend_smart_turn or bool(SMART_TURN.path)
     set_up = {
         "set": options.set,
         "history": options.history,
-        "Familiar's Smart Turn": has_smart_turn,
+        "Smart Turn is downloaded": bool(SMART_TURN.path),
     }
     results = {"set_up": set_up, "rows": {}, "turns": {}}
     for row in options.only:

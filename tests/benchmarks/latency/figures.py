@@ -11,6 +11,9 @@ from tests.benchmarks.report import summary
 
 PROVIDERS_MS = round((TRANSCRIPT_S + FIRST_TOKEN_S + SPEECH_S) * 1000)
 ADDED = f"added over the providers' {PROVIDERS_MS}, ms"
+# Smart Turn sometimes takes a finished sentence for an unfinished one, and its client waits.
+UNSTALLED = "  without turns that took over 1.5 s"
+_STALLED_MS = 1500
 SILENT = "interruption to silence, ms"
 TALKS_OVER = "talks over a hesitant speaker"
 FINISHES = "finishes after a cough or mm-hm"
@@ -30,6 +33,11 @@ def figures_of(turns, has_providers):
     figures = {
         "end of speech to first audio, gaps added, ms": _spread(map(_delay_ms, fluent)),
         ADDED: _spread(_delay_ms(turn) - PROVIDERS_MS for turn in fluent if has_providers),
+        UNSTALLED: _spread(
+            delay_ms - PROVIDERS_MS
+            for delay_ms in map(_delay_ms, fluent)
+            if has_providers and delay_ms <= _STALLED_MS
+        ),
         "gaps in the reply, ms": _spread(turn.gaps_ms for turn in fluent),
         "first audio for a hesitant speaker, ms": _spread(map(_delay_ms, hesitant)),
         SILENT: _spread(turn.silent_ms for turn in turns),
@@ -41,7 +49,7 @@ def figures_of(turns, has_providers):
             for aside in ASIDES
         },
         "answers": _share(turn.is_answered for turn in turns),
-        "the model was given every word": _share(turn.heard_right for turn in fluent),
+        "the model was given the exact words": _share(turn.heard_right for turn in fluent),
         BEGINS_WELL: _share(turn.began_well for turn in turns),
         CALLS: mean(calls) if calls else None,
         METER: _spread(abs(turn.meter_ms - turn.response_ms) for turn in metered),
@@ -62,6 +70,8 @@ def targets_of(rows):
     targets = [
         ("added delay over Pipecat's, median", ADDED, "median", "pipecat", "<=", 1 / 3),
         ("added delay over Pipecat's, p95", ADDED, "p95", "pipecat", "<=", 0.5),
+        ("  the same without stalled turns, median", UNSTALLED, "median", "pipecat", "<=", 1 / 3),
+        ("  the same without stalled turns, p95", UNSTALLED, "p95", "pipecat", "<=", 0.5),
         ("added delay over tuned Pipecat's, median", ADDED, "median", "pipecat-tuned", "<", 1),
         ("added delay over tuned Pipecat's, p95", ADDED, "p95", "pipecat-tuned", "<", 1),
         ("time to silence over Pipecat's, median", SILENT, "median", "pipecat", "<=", 0.4),
@@ -74,7 +84,7 @@ def targets_of(rows):
     ]
     compare = {"<=": operator.le, "<": operator.lt, ">=": operator.ge}
     decided = []
-    for row in ("familiar", "discord"):
+    for row in ("familiar", "discord", "familiar-smart-turn"):
         for title, name, part, over, sign, limit in targets:
             try:
                 value = figure(row, name, part) / (figure(over, name, part) if over else 1)

@@ -52,8 +52,7 @@ class Model(OpenAIStandIn):
         said = words_of(self._scene.text)
         if said[-1] not in heard:
             return MISHEARD_REPLY, "without the last word"
-        remaining = iter(heard)
-        is_whole = all(word in remaining for word in said if word not in ("um", "uh"))
+        is_whole = _without_fillers(said) in _without_fillers(heard)
         return self._scene.reply, "with every word" if is_whole else "with a word wrong"
 
     async def _write(self, request, body, reply, due):
@@ -77,6 +76,10 @@ class Model(OpenAIStandIn):
             await send(usage=counts | {"total_tokens": read + len(tokens), "cost": 0.0001})
         await response.write(b"data: [DONE]\n\n")
         return response
+
+
+def _without_fillers(words):
+    return "".join(f" {word} " for word in words if word not in ("um", "uh"))
 
 
 def _text(message):

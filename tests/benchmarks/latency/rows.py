@@ -30,7 +30,7 @@ from tests.standins.spoken import ensure_speech_models
 from tests.standins.tavern import Tavern
 
 DEFAULT_ROWS = ("pipecat", "pipecat-tuned", "familiar", "discord")
-ROWS = (*DEFAULT_ROWS, "pipecat-min-words", "embedded")
+ROWS = (*DEFAULT_ROWS, "familiar-smart-turn", "pipecat-min-words", "embedded")
 _ROOT = Path(__file__).parents[3]
 _EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _ACCOUNTS = re.compile("^(DISCORD|DEEPGRAM|AZURE)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_")
@@ -124,7 +124,7 @@ async def _familiar(row, room, scratch, options, opened):
     await give_history(home, options.history)
     for place_id in (CONSOLE.id, inn.hall.id):
         home.write(f"channels/{place_id}.toml", f"linked_channel = {CHANNEL_ID}")
-    if options.lend_smart_turn:
+    if row == "familiar-smart-turn":  # With the copy in Pipecat's package.
         environment["FAMILIAR_CACHE"] = _cache_with_smart_turn(scratch, pipecat_python(options))
     if row == "discord":
         home.subscribe(inn.tavern)

@@ -18,7 +18,6 @@ from familiar_engine.platforms.discord.voice.connection import Connection
 from familiar_engine.platforms.discord.voice.encryption import check_davey
 from familiar_engine.platforms.discord.voice.endings import LineLostError, ServerMovedError
 from familiar_engine.platforms.discord.voice.presence import present_in
-from familiar_engine.platforms.discord.voice.switching import short_thread_turns
 from familiar_engine.platforms.discord.voice.tally import Tally
 
 log = logging.getLogger(__name__)
@@ -88,8 +87,7 @@ class VoiceLink:
         """Stays until cancelled. Raises FamiliarError if it cannot join, or must not rejoin."""
         try:
             check_voice_libraries()
-            with short_thread_turns():
-                await self._keep_joining()
+            await self._keep_joining()
         except FamiliarError as error:
             self._outage = str(error)
             raise

@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 KEEPALIVE_S = 5.0
 # These tell listeners' decoders that a gap is a pause and not a loss.
 _CLOSING_SILENCES = 5
+# A reply need not wait for the beat that the last one ended on.
+_IDLE_S = FRAME_S / 4
 
 
 class Sender:
@@ -72,10 +74,10 @@ class Sender:
 
     def _keep_time(self, ssrc: int, key: Callable[[], bytes]) -> None:
         due = keepalive_due = time.perf_counter()
-        ticks = keepalives = 0
+        ticks, keepalives = 0.0, 0
         while not self._stopping:
             if payload := self._next_payload():
-                packet = rtp.Packet(ssrc, self._packets, ticks * rtp.FRAME_TICKS, payload)
+                packet = rtp.Packet(ssrc, self._packets, int(ticks) * rtp.FRAME_TICKS, payload)
                 if not self._udp.send(rtp.seal(packet, key(), self._packets)):
                     self._tally.dropped[Drop.UNSENT] += 1
                 self._packets += 1
@@ -84,10 +86,10 @@ class Sender:
             if due >= keepalive_due:
                 self._udp.send(keepalives.to_bytes(8, "little"))
                 keepalives, keepalive_due = keepalives + 1, due + KEEPALIVE_S
-            now = time.perf_counter()
             # Slight lateness is made up. A stall moves the schedule, so that nothing bursts.
-            ticks += max(1, round((now - due) / FRAME_S))
-            due = max(due + FRAME_S, now + FRAME_S / 2)
+            now, step_s = time.perf_counter(), FRAME_S if payload else _IDLE_S
+            ticks += max(step_s / FRAME_S, round((now - due) / FRAME_S))
+            due = max(due + step_s, now + step_s / 2)
             # Unlike waiting on an Event, sleep is precise on Windows too.
             time.sleep(due - now)
 
