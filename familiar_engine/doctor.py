@@ -42,6 +42,7 @@ async def examine(data: DataFolder, folder: FamiliarFolder) -> AsyncIterator[Fin
     except FamiliarError as error:
         yield Finding("fault", "files", str(error))
         return
+    await files.lore()
     for finding in _files(files):
         yield finding
     targets = [target for slot in Slot for target in targets_of(slot, files.profile, files.secrets)]

@@ -6,22 +6,27 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
+from familiar_engine.cast.cast import Cast
 from familiar_engine.config.editing import change_settings, change_text
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
 from familiar_engine.config.lock import hold
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.settings import Settings
+from familiar_engine.context.card_fields import CardFields
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
 from familiar_engine.conversation.asides import Asides
 from familiar_engine.conversation.channels import Channels
+from familiar_engine.conversation.directing import Director
 from familiar_engine.conversation.floor import Floor
 from familiar_engine.conversation.gate import Gate
+from familiar_engine.conversation.greetings import Greetings
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.second_takes import SecondTakes
+from familiar_engine.conversation.stage import Stage
 from familiar_engine.conversation.tools.builtin import Builtins
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.conversation.turn import Replier
@@ -39,6 +44,7 @@ from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.connection import DiscordConnection
+from familiar_engine.platforms.discord.greet_command import add_greet_command
 from familiar_engine.platforms.discord.take_commands import add_take_commands
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.providers.models import Models
@@ -74,12 +80,23 @@ class Engine:
             clock,
         )
         self.mind = Mind(memory_parts, lambda place_ids: self.inbox.floor.paused(place_ids))
+        self.cast = Cast(memory_parts)
+        self.mind.erasure.also.append(self.cast.erase)
         self.last_context = LastContext(files.folder, history.last_prompts, events)
         self.prompter = Prompter(self.mind)
+        self.prompter.sources.append(CardFields(memory_parts, files.lore).additions)
         self.toolbox = Toolbox(clock)
         self.asides = Asides(events)
+        director = Director(memory_parts, self.cast, self.asides)
         writer = Writer(
-            files, self.prompter, self.models, self.toolbox, self.last_context, self.asides, events
+            files,
+            director,
+            self.prompter,
+            self.models,
+            self.toolbox,
+            self.last_context,
+            self.asides,
+            events,
         )
         self._replier = Replier(writer, recorder, events, clock)
         gate = Gate(files, history.places)
@@ -88,6 +105,8 @@ class Engine:
         )
         floor = Floor(self.profile, history, self._replier)
         self.inbox = Inbox(files, recorder, gate, interjections, floor)
+        self.stage = Stage(memory_parts, self.cast, director, self.inbox)
+        gate.sheets = self.stage.judge
         self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
         self.console = console.Console(self.inbox, history.places, clock)
@@ -98,11 +117,14 @@ class Engine:
         )
         self.microphone = Microphone(self.profile, self.calls, clock)
         self.takes = SecondTakes(self.inbox, self.mind, self.discord.outlet.retract)
+        self.takes.undoers.append(self.cast.undo_tools)
         floor.outlets[SPOKEN] = self.calls
         floor.outlets[unplatformed.PLATFORM] = self.console
         floor.outlets[translate.PLATFORM] = self.discord.outlet
         self.toolbox.offers.append(Builtins(self.mind, self.discord.outlet.react).offer)
         self.discord.command_sets.append(partial(add_take_commands, self.takes))
+        self.greetings = Greetings(memory_parts, self.inbox)
+        self.discord.command_sets.append(partial(add_greet_command, self.greetings))
 
     @property
     def name(self) -> str:
@@ -130,6 +152,7 @@ class Engine:
         while True:
             changed.clear()
             await self.channels.follow_subscriptions()
+            await self.cast.follow_files()
             await self._replier.warm_up(CONSOLE.id, TYPED)
             await changed.wait()
 
@@ -158,6 +181,7 @@ async def open_familiar(
         engine = Engine(files, history, events, recent, clock)
         opened.push_async_callback(engine.models.close)
         opened.push_async_callback(engine.mind.recall.close)
+        await engine.cast.load()  # Before an interrupted erasure is finished.
         await engine.mind.load(read_only=not holder)
         if holder:
             await history.places.remember(CONSOLE)
@@ -182,6 +206,7 @@ async def run_familiar(
         # Undone in reverse: nothing new arrives, then replies end, then their models.
         tasks = Tasks()
         running.push_async_callback(engine.inbox.close)
+        running.push_async_callback(engine.stage.close)
         running.push_async_callback(engine.calls.end)
         running.push_async_callback(tasks.cancel)
         tasks.start(engine.files.watch(), "Watching the files")

@@ -64,12 +64,14 @@ def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines
     recent.setFormatter(SafeFormatter(secrets, "%(message)s"))
     # Libraries stay at WARNING: below that they quote what people said.
     logging.getLogger("familiar_engine").setLevel(logging.INFO)
+    logging.captureWarnings(True)  # Or else a library's warning would be drawn over the panel.
     root = logging.getLogger()
     root.addHandler(file)
     root.addHandler(recent)
     try:
         yield recent
     finally:
+        logging.captureWarnings(False)
         root.removeHandler(file)
         root.removeHandler(recent)
         file.close()

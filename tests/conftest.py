@@ -37,7 +37,7 @@ modes.text_conversation_rp.simulate_typing = false
 def no_real_accounts(monkeypatch):
     for name in filter(
         partial(
-            re.search, "^(DISCORD|DEEPGRAM|AZURE)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"
+            re.search, "^(DISCORD|DEEPGRAM|AZURE|TWITCH)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"
         ),
         os.environ,
     ):

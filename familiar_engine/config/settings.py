@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field
 
 from familiar_engine.config.fields import Choice, Id, Lines, Listed, Number, Table, Tokens
 from familiar_engine.config.model_names import SPELLINGS, ModelName
+from familiar_engine.config.rhythm_settings import Routes, Schedules, SleepSettings, SpendSettings
+from familiar_engine.config.twitch_settings import TwitchSettings
 from familiar_engine.config.typing_settings import TypingSettings
 from familiar_engine.config.voice_settings import TtsSettings, VoiceSettings
 from familiar_engine.domain.calls import Slot
@@ -181,6 +183,16 @@ class DiscordSettings(Table):
     )
 
 
+class CastSettings(Table):
+    allowed_models: Annotated[list[str], Listed] = Field(
+        description="The models that `$model` may name in a sheet that an operator did not write."
+    )
+    max_chain: Annotated[int, Field(ge=0, le=20), Number] = Field(
+        description="How many times the cast answers itself before a person has to speak."
+    )
+    entity_tokens: Tokens = Field(description="The most that one entity's facts may take.")
+
+
 class ToolSettings(Table):
     max_rounds: Annotated[int, Field(ge=1, le=20), Number] = Field(
         description="How many times the model may call tools for one reply."
@@ -215,6 +227,7 @@ class Settings(Table):
     )
     typing_simulation: TypingSettings
     tools: ToolSettings
+    cast: CastSettings
     llm: LlmSettings
     providers: ProviderSettings
     modes: Modes
@@ -222,8 +235,13 @@ class Settings(Table):
     memory: MemorySettings
     memory_writer: WriterSettings
     discord: DiscordSettings
+    twitch: TwitchSettings
     tts: TtsSettings
     voice: VoiceSettings
+    sleep: SleepSettings
+    spend: SpendSettings
+    schedules: Schedules
+    routes: Routes
 
     @property
     def zone(self) -> ZoneInfo:

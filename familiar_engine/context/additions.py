@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from familiar_engine.context.direction import Direction
 from familiar_engine.context.window import Window
 from familiar_engine.domain.calls import Layer, Role
 from familiar_engine.domain.chat import Audience, Mode, Place
@@ -38,6 +39,12 @@ class Scene:
     mode: Mode
     audience: Audience
     is_embedded: bool
+    direction: Direction
+
+    @property
+    def parts(self) -> tuple[int, ...]:
+        """The ids of the entities in its prompt."""
+        return tuple(part.id for part in self.direction.parts)
 
 
 # It must change nothing, since its reply may be thrown away, and be quick: speech waits for it.

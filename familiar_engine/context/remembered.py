@@ -76,7 +76,7 @@ class Remembered:
         if isinstance(found, Memory):
             day = f"{found.valid_from.astimezone(zone):%Y-%m-%d}"
             kind, _, slug = found.subject.partition("/")
-            name = self._mind.people.name_of(slug) if kind == "people" else ""
+            name = self._mind.people.name_of(slug, self._audience) if kind == "people" else ""
             # Under the name that they go by now, which the memory may not use.
             about = f"About {name}: " if name and name not in text else ""
             origin = f"memory {found.id}, learned in {self._labels(found.rooms)}"

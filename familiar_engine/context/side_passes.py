@@ -6,9 +6,9 @@ from functools import partial
 from typing import TypeVar
 
 from familiar_engine.config.settings import ModeSettings
+from familiar_engine.context.additions import Scene
 from familiar_engine.context.budget import shorten
 from familiar_engine.context.transcript import as_line
-from familiar_engine.context.window import Window
 from familiar_engine.domain.calls import Item, PromptMessage, SidePass, Slot
 from familiar_engine.domain.chat import SPOKEN, Mode
 from familiar_engine.domain.errors import FamiliarError
@@ -45,16 +45,17 @@ _FOR_THE_EYE = "so that it reads clearly and does not repeat itself, keeping its
 class SidePasses:
     """`account` says how each one went."""
 
-    def __init__(self, parts: MemoryParts, window: Window, mode: Mode) -> None:
+    def __init__(self, parts: MemoryParts, scene: Scene) -> None:
         self.account: list[SidePass] = []
         self._parts = parts
-        self._window = window
-        self._mode = mode
-        self._settings: ModeSettings = parts.profile.settings.modes.of(mode)
+        self._scene = scene
+        self._window = scene.window
+        self._mode = scene.mode
+        self._settings: ModeSettings = parts.profile.settings.modes.of(scene.mode)
         self._name = parts.persona().name
 
     async def think(self) -> str:
-        if not self._settings.think_first:
+        if not self._settings.think_first or not self._scene.direction.staging.is_solo:
             return ""
         persona = shorten(self._parts.persona().text, _PERSONA_TOKENS)
         task = _THINK.format(name=self._name, persona=persona)

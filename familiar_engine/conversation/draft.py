@@ -6,7 +6,6 @@ from typing import Any
 
 from familiar_engine.context.additions import Scene
 from familiar_engine.context.prompt import Prompter
-from familiar_engine.context.window import Window
 from familiar_engine.conversation.tidying import safe_so_far
 from familiar_engine.conversation.tools.toolbox import Tool
 from familiar_engine.domain.calls import Slot
@@ -29,7 +28,7 @@ class Draft:
     ) -> None:
         self.scene = scene
         self.tools = tools
-        self.passes = prompter.side_passes(scene.window)
+        self.passes = prompter.side_passes(scene)
         self.on_delay: Callable[[str], None] = lambda _: None
         self.text: str | None = None
         self._followers: list[Callable[[str], None]] = []
@@ -54,11 +53,11 @@ class Draft:
             self._earlier_rounds = (self.text or "") + filler + ("\n\n" if is_new else "")
             self._tell("")
 
-    def serves(self, window: Window) -> bool:
-        """Whether the same people said the same things in both."""
+    def serves(self, scene: Scene) -> bool:
+        """Whether the same people said the same things in both, to the same characters."""
         ours, theirs = (
-            [(turn.room, turn.author, turn.text) for turn in each.turns]
-            for each in (self.scene.window, window)
+            (each.direction.staging, [(t.room, t.author, t.text) for t in each.window.turns])
+            for each in (self.scene, scene)
         )
         return ours == theirs and not self.answer.cancelling()
 
@@ -75,6 +74,7 @@ class Draft:
             prompt.place_id,
             due=self.scene.window.due,
             tools=[tool.spec for tool in self.tools],
+            overrides=self.scene.direction.overrides,
             tidy=tidy,
             on_text=self._tell,
             on_delay=lambda why: self.on_delay(why),

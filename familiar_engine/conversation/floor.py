@@ -15,6 +15,7 @@ from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, 
 from familiar_engine.domain.ports import Outlet
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
+from familiar_engine.facts import MAX_HISTORY
 from familiar_engine.store.history import History
 
 ELSEWHERE = "discord"
@@ -81,15 +82,19 @@ class Floor:
         if task := self._answering.get(unstored.room):
             # A reply that was just interrupted is still being stored.
             await asyncio.wait([task], timeout=_STORING_S)
-        latest = await self._turns.latest_in(unstored.room, self._window_size)
+        latest = await self._turns.latest_in(unstored.room, self._turns_to_read(unstored.room))
         if task and not task.done():
             return None
         return self._replier.begin_early([unstored], self.as_arrived(latest))
 
     async def announce(self, room: Room, text: str) -> None:
-        async with self._speaking.setdefault(room, asyncio.Lock()):
+        async with self.speaking(room):
             place = self._places.known[room.place_id]
             await self._replier.announce(place, room, self.outlet(room), text)
+
+    def speaking(self, room: Room) -> asyncio.Lock:
+        """Held for as long as a reply is under way there."""
+        return self._speaking.setdefault(room, asyncio.Lock())
 
     def outlet(self, room: Room, author: Author | None = None) -> Outlet:
         """A reply goes back the way its message came. An event's goes to its place."""
@@ -97,7 +102,8 @@ class Floor:
             return self.outlets[SPOKEN]
         if author and author.platform in self.outlets:
             return self.outlets[author.platform]
-        return self.outlets[AT_THE_KEYBOARD if room.place_id == CONSOLE.id else ELSEWHERE]
+        is_local = room.place_id == CONSOLE.id or (author and author.username == AT_THE_KEYBOARD)
+        return self.outlets[AT_THE_KEYBOARD if is_local else ELSEWHERE]
 
     async def stop(self, rooms: Iterable[Room]) -> None:
         if stopped := [self._answering[room] for room in rooms if room in self._answering]:
@@ -130,19 +136,21 @@ class Floor:
     async def close(self) -> None:
         await self._tasks.cancel()
 
-    @property
-    def _window_size(self) -> int:
-        return self._profile.settings.providers.history.window_size
+    def _turns_to_read(self, room: Room) -> int:
+        """A sheet may ask for more than the window."""
+        size = self._profile.settings.providers.history.window_size
+        has_sheets = self._replier.writer.director.has_sheets_in(self._places.known[room.place_id])
+        return max(size, MAX_HISTORY) if has_sheets else size
 
     async def _answer_all(self, room: Room) -> None:
         while room in self._more_due:
-            async with self._speaking.setdefault(room, asyncio.Lock()):
+            async with self.speaking(room):
                 await self._answer_next(room)
 
     async def _answer_next(self, room: Room) -> None:
         self._more_due.remove(room)
         try:
-            due, latest = await self._turns.to_answer(*room, self._window_size)
+            due, latest = await self._turns.to_answer(*room, self._turns_to_read(room))
         except asyncio.CancelledError:
             self._more_due.add(room)
             raise

@@ -27,6 +27,9 @@ Hold = Callable[[Turn], str]
 class Gate:
     """The first check with an opinion says whether to answer, and the holds say when."""
 
+    # Where no check has an opinion, this is told what the familiar would do, and has the last word.
+    sheets: Callable[[Turn, Message, Verdict | None], Awaitable[Verdict | None]]
+
     def __init__(self, files: LiveFiles, places: Places) -> None:
         self.checks: list[Check] = []
         self.holds: list[Hold] = [self._waiting]
@@ -34,12 +37,15 @@ class Gate:
         self._places = places
         self._bot_turns: Counter[Room] = Counter()
 
-    async def judge(self, message: Message) -> Verdict | None:
+    async def judge(self, turn: Turn, message: Message) -> Verdict | None:
         """None leaves it to the familiar to join in or not."""
-        verdict = None
-        for check in (self._from_bot, *self.checks, self._addressed, self._named):
+        if message.passed_over:
+            return Verdict(TurnState.HEARD, message.passed_over)
+        for check in (self._from_bot, *self.checks):
             if verdict := await check(message):
                 break
+        else:
+            verdict = await self.sheets(turn, message, self._if_addressed(message))
         if not message.from_bot:
             self._bot_turns.pop(message.room, None)
         elif verdict and verdict.state is TurnState.DUE:
@@ -48,6 +54,15 @@ class Gate:
 
     def why_held(self, turn: Turn) -> str:
         return next(filter(None, (hold(turn) for hold in self.holds)), "")
+
+    def name_in(self, text: str) -> str:
+        """The name or alias that the text calls it by, if any."""
+        files, text = self._files, _LINK.sub(" ", text).casefold()
+        names = (files.persona.name, *files.profile.settings.aliases, files.folder.id)
+        return next((name for name in names if says(text, name.casefold())), "")
+
+    def if_named(self, text: str) -> Verdict | None:
+        return Verdict(TurnState.DUE, f"named as {name}") if (name := self.name_in(text)) else None
 
     def _waiting(self, turn: Turn) -> str:
         is_waiting = self._places.standing(turn.place_id) is Standing.WAITING
@@ -63,15 +78,8 @@ class Gate:
             return Verdict(TurnState.HEARD, f"{settings.max_bot_turns} turns with bots in a row")
         return None
 
-    async def _addressed(self, message: Message) -> Verdict | None:
-        return Verdict(TurnState.DUE, message.address.value) if message.address else None
-
-    async def _named(self, message: Message) -> Verdict | None:
-        files = self._files
-        text = _LINK.sub(" ", message.text).casefold()
-        for name in (files.persona.name, *files.profile.settings.aliases, files.folder.id):
-            if says(text, name.casefold()):
-                return Verdict(TurnState.DUE, f"named as {name}")
-        return (
-            Verdict(TurnState.HEARD, "sent by a bot, to someone else") if message.from_bot else None
-        )
+    def _if_addressed(self, message: Message) -> Verdict | None:
+        if message.address:
+            return Verdict(TurnState.DUE, message.address.value)
+        by_a_bot = Verdict(TurnState.HEARD, "sent by a bot, to someone else")
+        return self.if_named(message.text) or (by_a_bot if message.from_bot else None)

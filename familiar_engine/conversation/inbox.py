@@ -1,7 +1,7 @@
 """The one way in: a message is stored, judged, and answered in its turn."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -29,6 +29,8 @@ class Inbox:
         interjections: Interjections,
         floor: Floor,
     ) -> None:
+        # Each may change a message before it is stored.
+        self.sorters: list[Callable[[Message], Awaitable[Message]]] = []
         self.gate = gate
         self.floor = floor
         self._files = files
@@ -36,16 +38,22 @@ class Inbox:
         self._turns = recorder.history.turns
         self._interjections = interjections
 
-    async def receive(self, message: Message) -> None:
+    async def receive(
+        self, message: Message, on_stored: Callable[[Turn], None] = lambda _: None
+    ) -> None:
         """Returns once the message is stored and judged; any reply follows."""
         if len(message.text) > MAX_MESSAGE_CHARACTERS:
             raise FamiliarError(
                 f"A message may have {MAX_MESSAGE_CHARACTERS:,} characters at most."
             )
         message = self._cleaned(message)
+        for sort in self.sorters:
+            message = await sort(message)
         if stored := await self._recorder.message(message):
             turn = self.floor.note_arrival(stored, message)
-            await self._settle_one(turn, self._in_context(turn, await self.gate.judge(message)))
+            on_stored(turn)
+            verdict = await self.gate.judge(turn, message)
+            await self._settle_one(turn, self._in_context(turn, verdict))
 
     async def foresee(self, message: Message) -> Draft | None:
         """Begins the reply that the message would get if it arrived now. Nothing is stored."""
@@ -61,7 +69,7 @@ class Inbox:
             position=MAX_ID,
             arrived_as=message,
         )
-        verdict = await self.gate.judge(message)
+        verdict = await self.gate.judge(unstored, message)
         if not verdict or verdict.state is not TurnState.DUE or self.gate.why_held(unstored):
             return None
         return await self.floor.foresee(unstored)
@@ -128,4 +136,9 @@ class Inbox:
     async def _settle_one(self, turn: Turn, verdict: Verdict) -> None:
         place = self._recorder.history.places.known[turn.place_id]
         log.info("%s: turn %d %s, %s", place, turn.id, verdict.state, verdict.reason)
+        if verdict.state is TurnState.DUE and not self.gate.why_held(turn):
+            # It must not overtake messages whose wait has just ended.
+            held = self.floor.as_arrived(await self._turns.in_state(place.id, TurnState.HELD))
+            if free := [t for t in held if t.room == turn.room and not self.gate.why_held(t)]:
+                await self._recorder.mark([*free, turn], TurnState.DUE, verdict.reason)
         await self.settle([turn], verdict.state, verdict.reason)

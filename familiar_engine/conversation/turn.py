@@ -4,16 +4,17 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.writing import ChoseSilenceError, Writer
 from familiar_engine.domain.calls import PromptMessage
-from familiar_engine.domain.chat import Place, Room, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Place, Room, Turn, TurnState
 from familiar_engine.domain.errors import DeliveryError, FamiliarError, HeldError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Clock, Outlet, Reply
+from familiar_engine.domain.staging import Lines
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,8 @@ class Replier:
 
     def begin_early(self, due: list[Turn], latest: list[Turn]) -> Draft:
         """The next reply there carries on from it, if nothing has changed. The caller closes it."""
-        window = self.writer.prompter.window(due, latest)
-        draft = self._early[window.room] = self.writer.begin(window)
+        scene = self.writer.scene(due, latest)
+        draft = self._early[scene.window.room] = self.writer.begin(scene)
         return draft
 
     def distrust_early(self) -> None:
@@ -55,12 +56,14 @@ class Replier:
         self, place: Place, outlet: Outlet, due: list[Turn], latest: list[Turn]
     ) -> None:
         """Answers as much of `due` as fits one prompt, or else marks it with the cause."""
-        window = self.writer.prompter.window(due, latest)
-        early = self._early.pop(window.room, None)
-        draft = early if early and early.serves(window) else self.writer.begin(window)
-        reply: Reply = Reply(
-            place, window.answers, lambda on_text: self.writer.finish(draft, reply, on_text), draft
-        )
+        scene = self.writer.scene(due, latest)
+        window, early = scene.window, self._early.pop(scene.window.room, None)
+        draft = early if early and early.serves(scene) else self.writer.begin(scene)
+
+        async def write(on_text: Callable[[str], None]) -> str:
+            return await self.writer.finish(draft, reply, on_text)
+
+        reply = Reply(place, window.answers, write, draft, scene.direction.staging)
         self.events.publish(DraftChanged(place.id, status="thinking"))
         try:
             failure = await self._deliver(reply, outlet, window.room)
@@ -109,10 +112,11 @@ class Replier:
 
     async def _store(self, reply: Reply, room: Room, shortfall: str) -> None:
         state = TurnState.CUT_OFF if shortfall else TurnState.DELIVERED
-        now = self.clock.now()
-        turn = Turn(
-            0, room.place_id, None, reply.delivered, now, state, shortfall, None, room.thread
-        )
+        text, staging = reply.delivered, reply.staging
+        if room.thread == SPOKEN:  # What was heard has no name in front.
+            text = staging.for_history([Lines(staging.players[0], text)])
+        turn = Turn(0, room.place_id, None, text, self.clock.now(), state, shortfall)
+        turn = replace(turn, thread=room.thread)
         await self.recorder.reply(turn, reply.platform_ids, reply.answers)
         log.info("%s: reply to turns %s %s", reply.place, [t.id for t in reply.answers], state)
 

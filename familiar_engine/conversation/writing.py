@@ -6,17 +6,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from familiar_engine.context.additions import Scene
 from familiar_engine.context.budget import shorten
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
-from familiar_engine.context.window import Window
 from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.directing import Director
 from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.tidying import SILENT, tidy_reply
 from familiar_engine.conversation.tools.rounds import finish_rounds
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.domain.calls import Prompt, Slot, ToolCall
+from familiar_engine.domain.chat import Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Reply
@@ -35,6 +37,7 @@ class ChoseSilenceError(FamiliarError):
 @dataclass(frozen=True, slots=True)
 class Writer:
     files: LiveFiles
+    director: Director
     prompter: Prompter
     models: Models
     toolbox: Toolbox
@@ -42,17 +45,20 @@ class Writer:
     asides: Asides
     events: Events
 
-    def begin(self, window: Window) -> Draft:
-        scene = self.prompter.scene(window)
-        has_tools = self.models.can(Slot.MAIN_PROSE, Ability.TOOLS)
+    def scene(self, due: list[Turn], latest: list[Turn]) -> Scene:
+        return self.prompter.scene(due, latest, self.director.direct(due, latest))
+
+    def begin(self, scene: Scene) -> Draft:
+        has_tools = self.models.can(Slot.MAIN_PROSE, Ability.TOOLS, scene.direction.overrides.model)
         tools = self.toolbox.tools_for(scene) if has_tools else []
-        return Draft(scene, tools, self.prompter, self.models, self._tidy)
+        return Draft(scene, tools, self.prompter, self.models, partial(self._tidy, scene))
 
     async def finish(self, draft: Draft, reply: Reply, on_text: Callable[[str], None]) -> str:
         place_id, publish = reply.place.id, self.events.publish
         draft.on_delay = lambda why: publish(DraftChanged(place_id, status=why))
         draft.follow(on_text)
-        draft.follow(lambda text: publish(DraftChanged(place_id, self._tidy(text), "thinking")))
+        tidy, staging = partial(self._tidy, draft.scene), reply.staging
+        draft.follow(lambda text: publish(DraftChanged(place_id, tidy(text), "thinking")))
         prompt = await draft.prompt
         # Written while the model works, and so on disk by the time the reply is seen.
         recording = asyncio.create_task(self.last_context.record(prompt))
@@ -61,8 +67,10 @@ class Writer:
         finally:
             await recording
         text, sent = await self._with_tools(draft, reply, answer, prompt)
-        if text:
+        # What has been streamed is out already, and a rewrite might mix up the speakers.
+        if text and staging.is_solo and not staging.streaming:
             text = await draft.passes.recast(text)
+        text = text if staging.is_solo else staging.for_history(staging.split(text))
         if (sent := replace(sent, passes=tuple(draft.passes.account))) != prompt:
             await self.last_context.record(sent)
         if not text:
@@ -99,5 +107,7 @@ class Writer:
         self.asides.add(reply.answers[-1], redact(f"{call.name} {asked} → {got}"))
         return result
 
-    def _tidy(self, text: str) -> str:
-        return self.files.secrets.redact(tidy_reply(text, self.files.persona.name))
+    def _tidy(self, scene: Scene, text: str) -> str:
+        """Among several speakers, a name in front says whose words follow."""
+        first, *others = scene.direction.staging.players
+        return self.files.secrets.redact(tidy_reply(text, "" if others else first.name))

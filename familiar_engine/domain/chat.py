@@ -150,6 +150,16 @@ class Audience:
 
 
 @dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What a channel and its server say of themselves."""
+
+    channel_description: str = ""
+    channel_is_nsfw: bool = False
+    server_description: str = ""
+    server_nsfw_level: str = "default"
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     """What a platform hands in."""
 
@@ -161,6 +171,13 @@ class Message:
     address: Address | None = None
     from_bot: bool = False
     thread: str = TYPED
+    # The name of whoever wrote the message that it replies to.
+    replied_to: str = ""
+    is_forward: bool = False
+    is_silent: bool = False
+    surroundings: Surroundings = Surroundings()
+    # Why it gets no answer, whatever it says.
+    passed_over: str = ""
     from_operator: bool = False
     role_ids: frozenset[int] = frozenset()
 

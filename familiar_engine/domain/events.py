@@ -69,6 +69,24 @@ class MemoriesChanged:
     """A memory was added, retired or erased, or the background work on them moved on."""
 
 
+@dataclass(frozen=True, slots=True)
+class CastChanged:
+    """An entity, a binding, or a fact that a tool wrote."""
+
+
+@dataclass(frozen=True, slots=True)
+class RhythmChanged:
+    """It slept or woke, reached or left the spend cap, or an alarm or a schedule moved on."""
+
+
+@dataclass(frozen=True, slots=True)
+class SpeechUsed:
+    """`amount` is in seconds for a recogniser, and in characters for a voice."""
+
+    provider: str
+    amount: float
+
+
 class Link(StrEnum):
     OFF = "off"
     CONNECTING = "connecting"
@@ -84,6 +102,15 @@ class LinkChanged:
     trouble: str = ""
 
 
+@dataclass(frozen=True, slots=True)
+class TwitchChanged:
+    """The state of the connection to Twitch, with what is wrong and how to mend it."""
+
+    link: Link
+    account: str = ""
+    trouble: str = ""
+
+
 Event = (
     TurnRecorded
     | DraftChanged
@@ -95,7 +122,11 @@ Event = (
     | VoiceChanged
     | TurnsRevised
     | MemoriesChanged
+    | CastChanged
+    | RhythmChanged
+    | SpeechUsed
     | LinkChanged
+    | TwitchChanged
 )
 
 

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from familiar_engine.domain.calls import Call
 from familiar_engine.domain.chat import Place, Turn
+from familiar_engine.domain.staging import Staging
 
 
 @dataclass(slots=True)
@@ -25,6 +26,7 @@ class Reply:
     write: Callable[[Callable[[str], None]], Awaitable[str]]
     # What `write` carries on from. An outlet that began it early knows it again by this.
     draft: object = None
+    staging: Staging = field(default_factory=Staging)
     delivered: str = ""
     platform_ids: list[str] = field(default_factory=list)
     # Why the rest did not arrive; empty once all of it has.

@@ -19,6 +19,7 @@ from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, M
 from familiar_engine.config.settings import SlotSettings
 from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage
 from familiar_engine.domain.text import well_formed
+from familiar_engine.providers.particulars import particulars
 from familiar_engine.providers.requests import Request
 from familiar_engine.providers.targets import Target
 
@@ -29,8 +30,6 @@ logging.getLogger("LiteLLM").disabled = True
 
 # hosted_vllm is litellm's plain OpenAI-style client: it assumes nothing from a model's name.
 _CLIENTS = {EMBEDDED: "hosted_vllm", ENDPOINT: "hosted_vllm", "ollama": "ollama_chat"}
-# Left alone, a small model can repeat one sentence until it runs out of tokens.
-_AGAINST_LOOPS = {"repeat_penalty": 1.1, "dry_multiplier": 0.8, "min_p": 0.1}
 _NO_LIMIT_S = 3600  # The caller times each silence itself.
 
 
@@ -47,15 +46,13 @@ async def stream(
         api_base=target.api_base,
         # Given None, litellm would look for some key of its own choosing.
         api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
-        temperature=slot.temperature,
-        max_tokens=slot.max_tokens,
         stream=True,
         stream_options={"include_usage": True},
         timeout=_NO_LIMIT_S,
         max_retries=0,
         drop_params=True,
         client=client or _shared_client(target),
-        **_particulars(target.model, slot.thinking),
+        **particulars(target.model, slot, request.overrides.safety),
         **_tools(request),
     )
     calls: dict[int, ToolCall] = {}
@@ -179,17 +176,6 @@ def _litellm_name(model: ModelName) -> str:
         free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
         litellm.model_cost.setdefault(name, {"litellm_provider": client, "mode": "chat", **free})
     return name
-
-
-def _particulars(model: ModelName, level: str) -> dict[str, Any]:
-    if model.provider == EMBEDDED:
-        return {"extra_body": _AGAINST_LOOPS}
-    if level == "auto":
-        return {}
-    if model.provider == OPENROUTER:
-        reasoning = {"enabled": False} if level == "off" else {"effort": level}
-        return {"extra_body": {"reasoning": reasoning}}
-    return {"reasoning_effort": "none" if level == "off" else level}
 
 
 def _usage(usage: Any, model: ModelName) -> Usage:

@@ -46,19 +46,21 @@ class Models:
         self._warm_until_s = 0.0
         self._usd_per_token: dict[str, float] = {}
 
-    def targets(self, slot: Slot) -> list[Target]:
-        return targets_of(slot, self._profile, self._secrets)
+    def targets(self, slot: Slot, instead: str = "") -> list[Target]:
+        return targets_of(slot, self._profile, self._secrets, instead)
 
-    def can(self, slot: Slot, ability: Ability) -> bool:
+    def can(self, slot: Slot, ability: Ability, instead: str = "") -> bool:
         """As far as the settings allow, and as is known of the slot's own model."""
         settings = self._profile.settings.llm.main_prose
         allowed = {Ability.TOOLS: settings.tool_calling, Ability.VISION: settings.vision}
-        return allowed.get(ability, True) and ability not in self._lacking(self.targets(slot)[0])
+        return allowed.get(ability, True) and ability not in self._lacking(
+            self.targets(slot, instead)[0]
+        )
 
     async def answer(self, request: Request) -> Answer:
         """Raises ModelError, naming each model and its cause, once all have been given up on."""
         failures: list[str] = []
-        for target in self.targets(request.slot):
+        for target in self.targets(request.slot, request.overrides.model):
             if failures:
                 request.on_delay(f"trying {target.model.short} instead")
             try:
@@ -119,6 +121,8 @@ class Models:
     async def _attempt(self, request: Request, target: Target) -> Answer:
         """Asks again without what the model seems to lack, and remembers if that was it."""
         settings, lacking = self._profile.settings.llm.slot(request.slot), self._lacking(target)
+        if request.overrides.thinking:
+            settings = settings.model_copy(update={"thinking": request.overrides.thinking})
         in_use = {
             Ability.NOT_THINKING: settings.thinking == "off",
             Ability.TOOLS: bool(request.tools),

@@ -1,7 +1,7 @@
 """What is asked of a model, and how to ask a model that lacks something."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from familiar_engine.domain.calls import Call, PromptMessage, Slot, ToolCall, ToolSpec
@@ -21,6 +21,15 @@ class Ability(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Overrides:
+    """What a sheet asks for in place of the slot's settings. Empty leaves those."""
+
+    model: str = ""
+    thinking: str = ""
+    safety: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """`on_text` gets the answer so far, from "" at each try. `on_delay` says why it is late."""
 
@@ -35,6 +44,7 @@ class Request:
     # The tools stay listed, since providers refuse earlier calls to a tool that is not.
     may_call_tools: bool = True
     may_be_empty: bool = False
+    overrides: Overrides = field(default_factory=Overrides)
     tidy: Callable[[str], str] = str.strip
     on_text: Callable[[str], None] = lambda _: None
     on_delay: Callable[[str], None] = lambda _: None

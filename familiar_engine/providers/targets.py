@@ -36,11 +36,14 @@ class Target:
         return self.model.provider == EMBEDDED
 
 
-def targets_of(slot: Slot, profile: Profile, secrets: Secrets) -> list[Target]:
-    """The slot's model as it can be called now, then its fallback."""
+def targets_of(slot: Slot, profile: Profile, secrets: Secrets, instead: str = "") -> list[Target]:
+    """The slot's model as it can be called now, or `instead` if it has a key; then a fallback."""
     llm = profile.settings.llm
     spellings = filter(None, (llm.slot(slot).model, llm.slot(slot).fallback_model))
     found = [_resolve(each, secrets, llm.embedded_model, profile.folder.path) for each in spellings]
+    if instead:
+        other = _resolve(instead, secrets, llm.embedded_model, profile.folder.path)
+        found[0] = found[0] if other.missing_key else other
     return found[:1] if found[0].model == found[-1].model else found
 
 

@@ -15,6 +15,13 @@ TURNS = """
     SELECT *, (SELECT min(platform_id) FROM platform_messages WHERE turn_id = id) AS platform_id
     FROM turns
 """
+_FIRST_THREAD = "SELECT min(thread) FROM turns WHERE familiar_id = :owner AND place_id ="
+# Every room with turns, by hopping along the index. Each place ends with a null name.
+ROOMS = (
+    f"WITH RECURSIVE rooms (place, name) AS (SELECT id, ({_FIRST_THREAD} places.id) FROM places"
+    f" WHERE familiar_id = :owner UNION ALL SELECT place, ({_FIRST_THREAD} place AND thread > name)"
+    " FROM rooms WHERE name IS NOT NULL)"
+)
 # Spelt as in the partial index, which SQLite would not use otherwise.
 _OPEN = (
     f"{TURNS} INDEXED BY turns_open"

@@ -1,6 +1,7 @@
 """The `familiar` command. Each subcommand imports what it needs, so that none waits for another."""
 
 from familiar_tui.cli import chat, config, doctor, forget, memory, new, recall, run, transfer, voice
+from familiar_tui.cli.facts import facts
 from familiar_tui.cli.root import main
 
 for command in (
@@ -14,6 +15,7 @@ for command in (
     recall.recall,
     memory.memory,
     forget.forget,
+    facts,
     doctor.doctor,
 ):
     main.add_command(command)

@@ -1,8 +1,9 @@
 """A form for any group of settings, built from their description."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
+from pydantic import BaseModel
 from textual import events
 from textual.containers import Horizontal, VerticalScroll
 from textual.widget import Widget
@@ -21,11 +22,11 @@ Field = Input | Select[str] | TextArea
 _INHERITED = "as inherited"
 
 
-class SettingsForm(Dialog):
+class Form(Dialog):
     """Only what was changed here is written, so an edit made elsewhere meanwhile is kept."""
 
     DEFAULT_CSS = """
-    SettingsForm {
+    Form {
         VerticalScroll { height: auto; max-height: 55vh; }
         .field { height: auto; }
         .field Label { margin-right: 2; }
@@ -39,18 +40,21 @@ class SettingsForm(Dialog):
     AUTO_FOCUS = "Input, Select"
 
     def __init__(
-        self, engine: Engine, title: str, prefix: str = "", place: Place | None = None
+        self,
+        title: str,
+        settings: Iterable[Setting],
+        values: BaseModel,
+        save: Callable[[dict[str, str]], Awaitable[object]],
+        prefix: str = "",
+        unset: str = _INHERITED,
     ) -> None:
-        """`prefix` names a group, and is empty for the top of the file. A place has its own."""
+        """`unset` stands in a field that has no value."""
         super().__init__(title)
-        self._save = partial(engine.channels.change, place) if place else engine.change_settings
+        self._save = save
         self._prefix = prefix
         self._help = Static(id="help", classes="hint")
-        values = engine.profile.sidecar(place.id) if place else engine.settings
-        self._before = {
-            setting: printable(setting.show(values)) for setting in _groups(type(values))[prefix]
-        }
-        self._fields = {setting: _field(setting, value) for setting, value in self._before.items()}
+        self._before = {setting: printable(setting.show(values)) for setting in settings}
+        self._fields = {each: _field(each, value, unset) for each, value in self._before.items()}
 
     def body(self) -> Iterable[Widget]:
         names = [setting.key.removeprefix(self._prefix) for setting in self._fields]
@@ -90,6 +94,16 @@ class SettingsForm(Dialog):
         return {each.key: value for each, value in typed.items() if value != self._before[each]}
 
 
+class SettingsForm(Form):
+    def __init__(
+        self, engine: Engine, title: str, prefix: str = "", place: Place | None = None
+    ) -> None:
+        """`prefix` names a group, and is empty for the top of the file. A place has its own."""
+        save = partial(engine.channels.change, place) if place else engine.change_settings
+        values = engine.profile.sidecar(place.id) if place else engine.settings
+        super().__init__(title, _groups(type(values))[prefix], values, save, prefix)
+
+
 class SettingsMenu(Choose):
     """Every group of settings. It stays open beneath the form, for the next one."""
 
@@ -114,10 +128,11 @@ def _groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
     return groups
 
 
-def _field(setting: Setting, value: str) -> Field:
+def _field(setting: Setting, value: str, unset: str) -> Field:
     if setting.choices:
-        options = [(_INHERITED, "")] * setting.may_be_unset + [(c, c) for c in setting.choices]
+        blank = [(unset or "either", "")] * setting.may_be_none
+        options = blank + [(choice, choice) for choice in setting.choices]
         return Select(options, value=value, allow_blank=False, compact=True)
     if setting.is_multiline:
         return TextArea(value, compact=True, highlight_cursor_line=False)
-    return Input(value, _INHERITED * setting.may_be_unset, compact=True)
+    return Input(value, unset * setting.may_be_unset, compact=True)

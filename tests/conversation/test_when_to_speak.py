@@ -12,6 +12,7 @@ from tests.standins.openai import Refuse, Say
 from tests.waiting import until
 
 YES, NO = "They want the ferry times.\n**YES**", "Yesterday's gossip is theirs.\nNO"
+UNSETTLED = ("arrived", "due")
 
 
 def verdicts(home):
@@ -22,7 +23,7 @@ async def chat(bot, home, inn, *texts):
     for text in texts:
         count = len(verdicts(home))
         await inn.tavern.say(inn.tomas, text)
-        await until(lambda: [v for v in verdicts(home)[count:] if v[0] != "arrived"])  # noqa: B023
+        await until(lambda: [v for v in verdicts(home)[count:] if v[0] not in UNSETTLED])  # noqa: B023
         await bot.inbox.wait_until_idle()
 
 

@@ -48,8 +48,9 @@ class Builtins:
         self._react = react
 
     def offer(self, scene: Scene) -> Iterator[Tool[Any]]:
-        yield Tool("search_memory", SearchMemory, self._search)
-        yield Tool("remember", Remember, self._remember)
+        if scene.direction.memory != "none":
+            yield Tool("search_memory", SearchMemory, self._search)
+            yield Tool("remember", Remember, self._remember)
         yield Tool("roll_dice", RollDice, _roll)
         last = scene.window.due[-1]
         if last.platform_id and last.author and last.author.is_person:

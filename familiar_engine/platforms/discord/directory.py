@@ -14,6 +14,8 @@ _PERMISSIONS = discord.Permissions(
     send_messages_in_threads=True,
     read_message_history=True,  # Discord asks for this of a message that quotes another.
     attach_files=True,
+    add_reactions=True,
+    manage_webhooks=True,  # For the cast's own names and pictures.
     connect=True,
     speak=True,
 )

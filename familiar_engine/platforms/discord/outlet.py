@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -15,6 +15,8 @@ from familiar_engine.conversation.delivery import deliver_as_text
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import DeliveryError
 from familiar_engine.domain.ports import Clock, Reply
+from familiar_engine.domain.staging import Lines, Player
+from familiar_engine.platforms.discord.webhooks import Webhooks, in_thread, posing_as
 
 NETWORK_ERRORS = (discord.HTTPException, aiohttp.ClientError, OSError)
 MESSAGE_LIMIT = 2000
@@ -28,6 +30,7 @@ class DiscordOutlet:
         self._current_client = current_client
         self._profile = profile
         self._clock = clock
+        self._webhooks = Webhooks()
         self._posting: WeakValueDictionary[int, asyncio.Event] = WeakValueDictionary()
 
     async def deliver(self, reply: Reply) -> None:
@@ -51,10 +54,36 @@ class DiscordOutlet:
     async def notify(self, place: Place, notice: str) -> None:
         await self.send(place, f"-# {notice}")  # Small grey text, unlike the character's.
 
+    async def send_as(self, place: Place, lines: Lines, answering: str | None) -> tuple[str, bool]:
+        """The message's id, and whether it went through a webhook."""
+        for _ in range(0 if lines.player.is_familiar else 2):
+            with _explained("write"):
+                if not (webhook := await self._webhooks.of(self._client(), place)):
+                    break
+                try:
+                    posing = posing_as(lines.player) | in_thread(place)
+                    return str((await webhook.send(lines.text, wait=True, **posing)).id), True
+                except discord.NotFound:  # Someone has deleted it.
+                    self._webhooks.forget(place)
+        return await self.send(place, _signed(lines), answering), False
+
+    async def edit(self, place: Place, message_id: str, lines: Lines, *, by_webhook: bool) -> None:
+        with _explained("edit its reply"):
+            if by_webhook and (webhook := await self._webhooks.of(self._client(), place)):
+                await webhook.edit_message(int(message_id), content=lines.text, **in_thread(place))
+            else:
+                message = self._channel(place).get_partial_message(int(message_id))
+                await message.edit(content=_signed(lines))
+
     async def retract(self, place: Place, message_ids: Sequence[str]) -> None:
-        for message_id in message_ids:
+        for message_id in map(int, message_ids):
             with _explained("delete its reply"), suppress(discord.NotFound):
-                await self._channel(place).get_partial_message(int(message_id)).delete()
+                try:
+                    await self._channel(place).get_partial_message(message_id).delete()
+                except discord.Forbidden:  # What a webhook posted is not the bot's own.
+                    if not (webhook := await self._webhooks.of(self._client(), place)):
+                        raise
+                    await webhook.delete_message(message_id, **in_thread(place))
 
     async def react(self, place: Place, message_id: str, emoji: str) -> None:
         """A server's own emoji may be given by its name."""
@@ -86,14 +115,32 @@ class _Poster:
     outlet: DiscordOutlet
     place: Place
     on_posting: Callable[[], None]
-    limit: int = MESSAGE_LIMIT
+    _by_webhook: dict[str, bool] = field(default_factory=dict)
 
-    async def send(self, text: str, answering: str | None) -> str:
+    def limit_for(self, player: Player) -> int:
+        return MESSAGE_LIMIT - len(_signed(Lines(player, "")))
+
+    async def send(self, lines: Lines, answering: str | None) -> str:
         self.on_posting()
-        return await self.outlet.send(self.place, text, answering)
+        message_id, by_webhook = await self.outlet.send_as(self.place, lines, answering)
+        self._by_webhook[message_id] = by_webhook
+        return message_id
+
+    async def edit(self, message_id: str, lines: Lines) -> None:
+        by_webhook = self._by_webhook[message_id]
+        await self.outlet.edit(self.place, message_id, lines, by_webhook=by_webhook)
+
+    async def retract(self, message_ids: Sequence[str]) -> None:
+        await self.outlet.retract(self.place, message_ids)
 
     async def show_typing(self) -> None:
         await self.outlet.keep_typing(self.place)
+
+
+def _signed(lines: Lines) -> str:
+    """As the bot's own account posts it."""
+    name = discord.utils.escape_markdown(lines.player.name)
+    return lines.text if lines.player.is_familiar else f"**{name}:** {lines.text}"
 
 
 @contextmanager

@@ -1,0 +1,138 @@
+"""Turns the sheets of those who answer into the direction of their reply."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from familiar_engine.cast.cast import Cast
+from familiar_engine.cast.entity import FAMILIAR, Entity
+from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, ModelName
+from familiar_engine.context.direction import Direction, Part
+from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.reading import Casting, Reading
+from familiar_engine.domain.calls import Slot
+from familiar_engine.domain.chat import SPOKEN, Place, Turn
+from familiar_engine.domain.staging import Player, Staging, Streaming
+from familiar_engine.domain.text import words_in
+from familiar_engine.facts import ROLES, Outcome, default_window
+from familiar_engine.memory.parts import MemoryParts
+from familiar_engine.providers.requests import Overrides
+
+log = logging.getLogger(__name__)
+
+MOST_SPEAKERS = 6
+_MOST_IN_THE_BACKGROUND = 12
+_MOST_MEMORIES = 8
+_CASTINGS_KEPT = 2000
+# That model copies this tag from its history into every reply.
+_STRIPPED_UNASKED = {"gemini-2.5-flash-preview": "</blockquote>"}
+
+
+class Director:
+    def __init__(self, parts: MemoryParts, cast: Cast, asides: Asides) -> None:
+        self._parts = parts
+        self._cast = cast
+        self._asides = asides
+        self._castings: dict[int, Casting] = {}
+
+    def has_sheets_in(self, place: Place) -> bool:
+        return bool(self._cast.familiar.text or self._cast.bound_in(place))
+
+    def assign(self, turn: Turn, casting: Casting) -> None:
+        self._castings[turn.id] = casting
+        if len(self._castings) > _CASTINGS_KEPT:
+            del self._castings[next(iter(self._castings))]
+
+    def direct(self, due: Sequence[Turn], latest: Sequence[Turn]) -> Direction:
+        castings = [self._castings.get(turn.id, Casting()) for turn in due]
+        earlier = [turn for turn in latest if turn.order < due[-1].order]
+        reading = Reading(self._parts, self._cast, [*earlier, due[-1]], castings[-1])
+        personas = {
+            turn.author.slug: persona
+            for turn in reading.turns
+            if turn.author and (persona := self._cast.persona_of(turn.author, reading.place))
+        }
+        ids = dict.fromkeys(chain.from_iterable(each.ids for each in castings))
+        speakers = [*filter(None, map(self._cast.by_id, ids))] or [self._cast.familiar]
+        # In a call one voice answers at a time.
+        speakers = speakers[: 1 if due[0].thread == SPOKEN else MOST_SPEAKERS]
+        if not personas and not self.has_sheets_in(reading.place) and speakers[0].id == FAMILIAR:
+            return Direction(Staging((Player(self._parts.persona().name, is_familiar=True),)))
+
+        outcomes = [reading.of(each, [one.name for one in speakers])[1] for each in speakers]
+        cast = list(zip(speakers, outcomes, strict=True))
+        parts = [self._part(each, outcome, "whom you play", reading) for each, outcome in cast]
+        parts += self._background(reading, cast, list(personas.values()))
+        direction = Direction(
+            _staging(cast),
+            tuple(part for part in parts if part.facts or part.id),
+            {slug: persona.name for slug, persona in personas.items()},
+        )
+        return self._led_by(*cast[0], direction, due[-1])
+
+    def _led_by(self, lead: Entity, said: Outcome, direction: Direction, turn: Turn) -> Direction:
+        """Where the first to speak has no directive, the familiar keeps to its settings."""
+        is_cast, is_trusted = lead.id != FAMILIAR, self._cast.is_trusted(lead)
+        model = said.model if said.model and self._may_call(said.model, is_trusted) else ""
+        if said.model and not model:
+            self._asides.add(turn, f"{lead.name} may not use {said.model}: see cast.allowed_models")
+        in_use = model or self._parts.profile.settings.llm.slot(Slot.MAIN_PROSE).model
+        unasked = tuple(text for name, text in _STRIPPED_UNASKED.items() if name in in_use)
+        memory = said.memory or ("none" if is_cast else None)
+        return replace(
+            direction,
+            window=said.context or (default_window() if is_cast else None),
+            memory="guild" if memory == "global" and not is_trusted else memory,
+            strip=unasked if said.strip is None else said.strip,
+            collapse=ROLES if said.collapse is None and is_cast else said.collapse or frozenset(),
+            overrides=Overrides(model, said.thinking or ("minimal" * is_cast), said.safety),
+        )
+
+    def _may_call(self, spelling: str, is_trusted: bool) -> bool:
+        try:
+            model = ModelName.parse(spelling)
+        except ValueError:
+            return False
+        allowed = self._parts.profile.settings.cast.allowed_models
+        return is_trusted or (model.provider not in (ENDPOINT, EMBEDDED) and spelling in allowed)
+
+    def _background(
+        self, reading: Reading, cast: list[tuple[Entity, Outcome]], personas: list[Entity]
+    ) -> Iterator[Part]:
+        """Players' personas, what the speakers' facts name, and what else is bound here."""
+        named = filter(None, (self._cast.by_id(id) for _, said in cast for id in said.references))
+        roles = {each.id: (each, "a player's character") for each in personas}
+        for each in chain(named, reading.present[1:]):
+            roles.setdefault(each.id, (each, "for reference"))
+        others = [pair for id, pair in roles.items() if all(id != each.id for each, _ in cast)]
+        for entity, role in others[:_MOST_IN_THE_BACKGROUND]:
+            outcome = reading.of(entity)[1]
+            if reading.may_be_used(entity, outcome) or entity not in reading.present:
+                yield Part(entity.id, entity.name, role, outcome.facts)
+
+    def _part(self, entity: Entity, outcome: Outcome, role: str, reading: Reading) -> Part:
+        recalls = (outcome.memory or ("guild" if entity.id == FAMILIAR else "none")) != "none"
+        memories = _bearing_on(reading.turns[-3:], entity.memories) if recalls else []
+        return Part(entity.id, entity.name, role, (*outcome.facts, *memories))
+
+
+def _bearing_on(turns: Sequence[Turn], memories: Sequence[str]) -> list[str]:
+    if not memories:
+        return []
+    said = {word for turn in turns for word in words_in(turn.text.casefold()) if len(word) > 3}
+    shared = {each: len(said.intersection(words_in(each.casefold()))) for each in memories}
+    best = sorted(filter(shared.get, shared), key=lambda each: -shared[each])
+    return [f"remembers: {each}" for each in best[:_MOST_MEMORIES]]
+
+
+def _staging(cast: list[tuple[Entity, Outcome]]) -> Staging:
+    players = tuple(
+        Player(each.name, each.id == FAMILIAR, said.avatar or "", said.voice or "")
+        for each, said in cast
+    )
+    streaming = None
+    if stream := cast[0][1].stream:
+        is_live = stream.mode == "full"
+        streaming = Streaming(stream.delimiters or (() if is_live else ("\n",)), is_live)
+    return Staging(players, any(said.freeform for _, said in cast), streaming)

@@ -1,0 +1,130 @@
+"""Reads the sheets of a room's entities against its latest message."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from familiar_engine.cast.cast import Cast
+from familiar_engine.cast.entity import FAMILIAR, Entity
+from familiar_engine.context.situation import situation_in
+from familiar_engine.domain.chat import Address, Place, Turn
+from familiar_engine.domain.staging import Player, Staging
+from familiar_engine.facts import Channel, Outcome, Situation, Speaker
+from familiar_engine.memory.parts import MemoryParts
+
+
+@dataclass(frozen=True, slots=True)
+class Casting:
+    """Who answers a message, and what their sheets were told of it."""
+
+    ids: tuple[int, ...] = (FAMILIAR,)
+    retry_ms: float = 0
+    # Set by /trigger: they count as mentioned.
+    verb: str | None = None
+    # That of an earlier message, which this one followed while a `$retry` was waiting.
+    address: Address | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`turns` end with the message."""
+
+    parts: MemoryParts
+    cast: Cast
+    turns: Sequence[Turn]
+    casting: Casting
+
+    @cached_property
+    def place(self) -> Place:
+        return self.parts.history.places.known[self.turns[-1].place_id]
+
+    @cached_property
+    def present(self) -> list[Entity]:
+        return [self.cast.familiar, *self.cast.bound_in(self.place)]
+
+    def of(self, entity: Entity, responding: Sequence[str] = ()) -> tuple[Situation, Outcome]:
+        since = self._turns_since_it_spoke(entity)
+        address = self.casting.address or self._address
+        is_direct = entity.id == FAMILIAR and address not in (None, Address.REPLY)
+        situation = replace(
+            self._situation,
+            name=entity.name,
+            mentioned=address is Address.MENTION or is_direct or self.casting.verb is not None,
+            responding=responding,
+            is_self=since == 0,
+            unread_count=math.inf if since is None else since,
+            response_ms=math.inf if since is None else self._age_ms(self.turns[-1 - since]),
+            entity_name=partial(self._name_for, entity),
+        )
+        audience = self.parts.audiences.of(self.turns[-1].room)
+        return situation, self.cast.sheet_for(entity, audience).evaluate(situation)
+
+    def may_be_used(self, entity: Entity, outcome: Outcome) -> bool:
+        """By whoever spoke last, so that one entity cannot be made to call up another."""
+        people = (turn for turn in reversed(self.turns) if turn.author and turn.author.is_person)
+        if not (turn := next(people, None)) or not turn.author:
+            return True
+        message = turn.arrived_as
+        roles = message.role_ids if message else frozenset()
+        is_operator = bool(message and message.from_operator)
+        return self.cast.may_use(entity, turn.author, roles, is_operator, outcome.permissions)
+
+    def speakers_of(self, reply: Turn) -> set[str]:
+        return {lines.player.name for lines in self._everyone.split(reply.text)}
+
+    @cached_property
+    def _everyone(self) -> Staging:
+        return Staging(tuple(Player(entity.name) for entity in self.present))
+
+    @property
+    def _address(self) -> Address | None:
+        message = self.turns[-1].arrived_as
+        return message.address if message else None
+
+    @cached_property
+    def _situation(self) -> Situation:
+        last = self.turns[-1]
+        situation = replace(
+            situation_in(self.parts, self.place.id, self.turns),
+            user="user",
+            chars=[entity.name for entity in self.present],
+            retry_ms=self.casting.retry_ms,
+            interaction_type=self.casting.verb or "",
+        )
+        if not self.turns[:-1]:
+            situation = replace(situation, idle_ms=math.inf)
+        if last.author and (persona := self.cast.persona_of(last.author, self.place)):
+            situation = replace(situation, author=persona.name)
+        if not (message := last.arrived_as):
+            return situation
+        about = message.surroundings
+        return replace(
+            situation,
+            speaker=Speaker.BOT if message.from_bot else Speaker.USER,
+            replied=Address.REPLY in (message.address, self.casting.address),
+            replied_to=message.replied_to,
+            is_forward=message.is_forward,
+            silent=message.is_silent,
+            channel=Channel.of(
+                self.place, about.channel_description, is_nsfw=about.channel_is_nsfw
+            ),
+            server=replace(
+                situation.server,
+                description=about.server_description,
+                nsfw_level=about.server_nsfw_level,
+            ),
+        )
+
+    def _turns_since_it_spoke(self, entity: Entity) -> int | None:
+        for count, turn in enumerate(reversed(self.turns)):
+            if not turn.author and entity.name in self.speakers_of(turn):
+                return count
+        return None
+
+    def _age_ms(self, turn: Turn) -> float:
+        return (self.parts.clock.now() - turn.at).total_seconds() * 1000
+
+    def _name_for(self, asker: Entity, id: int) -> str | None:
+        other = self.cast.by_id(id)
+        return other.name if other and self.cast.may_refer(asker, other) else None
