@@ -16,6 +16,8 @@ from familiar_engine.context.card_fields import CardFields
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
 from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.cast_binding import CastBinding
+from familiar_engine.conversation.cast_editing import CastEditing
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.directing import Director
 from familiar_engine.conversation.floor import Floor
@@ -28,6 +30,7 @@ from familiar_engine.conversation.record import Recorder
 from familiar_engine.conversation.second_takes import SecondTakes
 from familiar_engine.conversation.stage import Stage
 from familiar_engine.conversation.tools.builtin import Builtins
+from familiar_engine.conversation.tools.facts import FactTools
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.conversation.turn import Replier
 from familiar_engine.conversation.writing import Writer
@@ -43,6 +46,7 @@ from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
+from familiar_engine.platforms.discord.cast_commands import CastCommands
 from familiar_engine.platforms.discord.connection import DiscordConnection
 from familiar_engine.platforms.discord.greet_command import add_greet_command
 from familiar_engine.platforms.discord.take_commands import add_take_commands
@@ -118,6 +122,13 @@ class Engine:
         self.microphone = Microphone(self.profile, self.calls, clock)
         self.takes = SecondTakes(self.inbox, self.mind, self.discord.outlet.retract)
         self.takes.undoers.append(self.cast.undo_tools)
+        self.toolbox.offers.append(FactTools(self.cast, memory_parts).offer)
+        self.cast_editing = CastEditing(self.cast, self.profile)
+        self.cast_binding = CastBinding(self.cast_editing, self.profile)
+        cast_commands = CastCommands(
+            self.cast_editing, self.cast_binding, memory_parts, self.stage.trigger
+        )
+        self.discord.command_sets.append(cast_commands.add_to)
         floor.outlets[SPOKEN] = self.calls
         floor.outlets[unplatformed.PLATFORM] = self.console
         floor.outlets[translate.PLATFORM] = self.discord.outlet

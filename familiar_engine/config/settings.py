@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from familiar_engine.config.fields import Choice, Id, Lines, Listed, Number, Table, Tokens
 from familiar_engine.config.model_names import SPELLINGS, ModelName
 from familiar_engine.config.rhythm_settings import Routes, Schedules, SleepSettings, SpendSettings
+from familiar_engine.config.shaping_settings import ProfileSettings
 from familiar_engine.config.twitch_settings import TwitchSettings
 from familiar_engine.config.typing_settings import TypingSettings
 from familiar_engine.config.voice_settings import TtsSettings, VoiceSettings
@@ -225,6 +226,7 @@ class Settings(Table):
     voice_lull_timeout: Annotated[float, Field(ge=1, le=600), Number] = Field(
         description="The same, in a call."
     )
+    profile: ProfileSettings
     typing_simulation: TypingSettings
     tools: ToolSettings
     cast: CastSettings

@@ -7,7 +7,6 @@ from itertools import chain
 
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
-from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, ModelName
 from familiar_engine.context.direction import Direction, Part
 from familiar_engine.conversation.asides import Asides
 from familiar_engine.conversation.reading import Casting, Reading
@@ -74,7 +73,7 @@ class Director:
     def _led_by(self, lead: Entity, said: Outcome, direction: Direction, turn: Turn) -> Direction:
         """Where the first to speak has no directive, the familiar keeps to its settings."""
         is_cast, is_trusted = lead.id != FAMILIAR, self._cast.is_trusted(lead)
-        model = said.model if said.model and self._may_call(said.model, is_trusted) else ""
+        model = said.model if said.model and self._cast.may_call(lead, said.model) else ""
         if said.model and not model:
             self._asides.add(turn, f"{lead.name} may not use {said.model}: see cast.allowed_models")
         in_use = model or self._parts.profile.settings.llm.slot(Slot.MAIN_PROSE).model
@@ -88,14 +87,6 @@ class Director:
             collapse=ROLES if said.collapse is None and is_cast else said.collapse or frozenset(),
             overrides=Overrides(model, said.thinking or ("minimal" * is_cast), said.safety),
         )
-
-    def _may_call(self, spelling: str, is_trusted: bool) -> bool:
-        try:
-            model = ModelName.parse(spelling)
-        except ValueError:
-            return False
-        allowed = self._parts.profile.settings.cast.allowed_models
-        return is_trusted or (model.provider not in (ENDPOINT, EMBEDDED) and spelling in allowed)
 
     def _background(
         self, reading: Reading, cast: list[tuple[Entity, Outcome]], personas: list[Entity]

@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.domain.chat import Message, Room, Standing, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Message, Room, Standing, Turn, TurnState
 from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
+HAD_WAITED = "had waited"
 _LINK = re.compile(r"https?://\S+")
 
 
@@ -66,7 +67,8 @@ class Gate:
 
     def _waiting(self, turn: Turn) -> str:
         is_waiting = self._places.standing(turn.place_id) is Standing.WAITING
-        return "until an operator accepts it" if is_waiting else ""
+        is_typed = turn.author and turn.author.is_person and turn.thread != SPOKEN
+        return "until an operator accepts it" if is_waiting and is_typed else ""
 
     async def _from_bot(self, message: Message) -> Verdict | None:
         settings = self._files.profile.settings.discord

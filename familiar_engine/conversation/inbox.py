@@ -7,7 +7,7 @@ from itertools import groupby
 
 from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.floor import Floor
-from familiar_engine.conversation.gate import Gate, Verdict
+from familiar_engine.conversation.gate import HAD_WAITED, Gate, Verdict
 from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
@@ -140,5 +140,5 @@ class Inbox:
             # It must not overtake messages whose wait has just ended.
             held = self.floor.as_arrived(await self._turns.in_state(place.id, TurnState.HELD))
             if free := [t for t in held if t.room == turn.room and not self.gate.why_held(t)]:
-                await self._recorder.mark([*free, turn], TurnState.DUE, verdict.reason)
+                await self._recorder.mark(free, TurnState.DUE, HAD_WAITED)
         await self.settle([turn], verdict.state, verdict.reason)

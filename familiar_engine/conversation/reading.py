@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from familiar_engine.cast.cast import Cast
+from familiar_engine.cast.checking import name_for
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.context.situation import situation_in
 from familiar_engine.domain.chat import Address, Place, Turn
@@ -55,7 +56,7 @@ class Reading:
             is_self=since == 0,
             unread_count=math.inf if since is None else since,
             response_ms=math.inf if since is None else self._age_ms(self.turns[-1 - since]),
-            entity_name=partial(self._name_for, entity),
+            entity_name=partial(name_for, self.cast, entity),
         )
         audience = self.parts.audiences.of(self.turns[-1].room)
         return situation, self.cast.sheet_for(entity, audience).evaluate(situation)
@@ -124,7 +125,3 @@ class Reading:
 
     def _age_ms(self, turn: Turn) -> float:
         return (self.parts.clock.now() - turn.at).total_seconds() * 1000
-
-    def _name_for(self, asker: Entity, id: int) -> str | None:
-        other = self.cast.by_id(id)
-        return other.name if other and self.cast.may_refer(asker, other) else None

@@ -22,18 +22,6 @@ class SpeechError(FamiliarError):
         self.passing = passing
 
 
-class Recogniser(Protocol):
-    """Transcribes one speaker. It is fed only their speech, with the silences left out."""
-
-    def feed(self, audio: bytes) -> None:
-        """Takes audio at HEARING_RATE. It never blocks or raises."""
-
-    async def finalize(self) -> str:
-        """The words in what was fed between the last call and this one, or SpeechError."""
-
-    async def close(self) -> None: ...
-
-
 @dataclass(frozen=True, slots=True)
 class WordMark:
     """The word at `offset` in the text begins `start_s` into that text's audio."""
@@ -64,7 +52,8 @@ class Mouth(Protocol):
     def read(self) -> bytes | None:
         """The next SPOKEN_FRAME_BYTES, or None if it is silent.
 
-        Called every FRAME_S from the line's own thread, as the frame is due. It never blocks.
+        Called from the line's own thread as a frame is due, and perhaps sooner after a None.
+        It never blocks.
         """
 
 

@@ -17,6 +17,7 @@ from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.calls import Slot
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_tui.panes.cast import CastPane
 from familiar_tui.panes.channels import ChannelsPane
 from familiar_tui.panes.context import ContextPane
 from familiar_tui.panes.live import LivePane
@@ -34,7 +35,7 @@ from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.status import StatusBar
 
-PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, MemoryPane, LogPane)
+PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, MemoryPane, CastPane, LogPane)
 _SHORTCUTS = (
     "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]",
     "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/]",

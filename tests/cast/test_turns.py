@@ -160,15 +160,16 @@ async def test_lines_are_posted_as_they_are_finished(staged, home, inn, llm):
 async def test_a_live_message_is_edited_sparingly_and_survives_a_second_try(
     staged, home, inn, llm, clock
 ):
-    llm.script(CutShort("Aria: Wrong start"), "Aria: " + "La " * 200)
+    song = " ".join(f"la{beat}" for beat in range(200))
+    llm.script(CutShort("Aria: Wrong start"), f"Aria: {song}")
     async with staged(Aria="$stream full") as bot:
         await inn.tavern.say(inn.ingrid, "Aria?")
         assert (await inn.tavern.next_message()).content.startswith("Wrong")
         await clock.pass_wait_of(1)
         await bot.inbox.wait_until_idle()
 
-    assert posts(inn.tavern) == [("Aria", ("La " * 200).strip())]
-    assert home.turns()[-1] == ("Aria: " + ("La " * 200).strip(), "delivered")
+    assert posts(inn.tavern) == [("Aria", song)]
+    assert home.turns()[-1] == (f"Aria: {song}", "delivered")
 
 
 async def test_context_strip_and_collapse(home, llm):
@@ -229,4 +230,4 @@ async def test_in_a_call_an_entity_answers_in_its_own_voice(
 
     assert home.turns()[-1] == ("Ferry: I sail at dawn.", "delivered")
     assert "".join(cartesia.texts) == "I sail at dawn."
-    assert {each["voice"]["id"] for each in cartesia.requests} == {"ferry-voice"}
+    assert {each["voice"] for each in cartesia.requests} == {"ferry-voice"}
