@@ -244,8 +244,8 @@ class Cast:
         if id == FAMILIAR and before and after:  # Its name is the persona's.
             before = before.with_details(name=after.name)
         if before != after:
-            states = (each.state() if each else None for each in (before, after))
-            await self.changes.revise(Revision(id, self._parts.clock.now(), by, *states))
+            old, new = (each.state() if each else None for each in (before, after))
+            await self.changes.revise(Revision(id, self._parts.clock.now(), by, old, new))
 
     def _take(self, entities: dict[int, Entity]) -> None:
         bound = defaultdict(list)

@@ -52,7 +52,7 @@ async def try_sheet(parts: MemoryParts, cast: Cast, entity: Entity, trial: Trial
         trial.text,
         now,
         address=Address.MENTION if is_mention else None,
-        surroundings=Surroundings(is_nsfw=trial.is_nsfw),
+        surroundings=Surroundings(channel_is_nsfw=trial.is_nsfw),
     )
     turn = Turn(
         MAX_ID, room.place_id, author, trial.text, now, TurnState.ARRIVED, arrived_as=message

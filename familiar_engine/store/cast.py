@@ -37,6 +37,7 @@ class Revision:
     made_by: str
     before: State | None
     after: State | None
+    id: int = 0
 
 
 class CastChanges(Repository):
@@ -125,6 +126,7 @@ class CastChanges(Repository):
                 row["made_by"],
                 json.loads(row["before"]),
                 json.loads(row["after"]),
+                row["id"],
             )
             for row in rows
         ]

@@ -75,7 +75,7 @@ class CastPane(Pane):
             title="Cast",
             id="entities",
         )
-        self._bindings: Rows[Binding] = Rows(
+        self._bound: Rows[Binding] = Rows(
             (Column(),),
             lambda each: [one_line(cast_rows.binding_label(engine, each))],
             str,
@@ -86,7 +86,7 @@ class CastPane(Pane):
         self._changes: Rows[cast_rows.Change] = Rows(
             cast_rows.CHANGE_COLUMNS,
             partial(cast_rows.change_cells, engine),
-            lambda each: None,
+            lambda each: (type(each).__name__, each.id),
             title="Changes",
             empty="Nothing has changed yet. Edits, and facts that the model writes, appear here.",
             id="changes",
@@ -99,7 +99,7 @@ class CastPane(Pane):
         self._painting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
-        side = Vertical(self._entities, self._bindings, id="side")
+        side = Vertical(self._entities, self._bound, id="side")
         yield Horizontal(side, Vertical(self._editor, self._problems, self._lower))
 
     async def paint(self) -> None:
@@ -107,8 +107,8 @@ class CastPane(Pane):
             self._entities.show(list(self.engine.cast.entities))
             entity = self._entity
             self._drafts.open(entity)
-            self._bindings.display = entity.id != FAMILIAR
-            self._bindings.show(entity.bindings)
+            self._bound.display = entity.id != FAMILIAR
+            self._bound.show(entity.bindings)
             self._editor.border_subtitle = one_line(cast_rows.ownership(self.engine, entity))
             await self._check(entity.with_text(self._editor.text))
             if self._changes.display:
@@ -192,9 +192,9 @@ class CastPane(Pane):
             self.app.push_screen(cast_dialogs.undoing(self.engine, change))
 
     def action_delete(self) -> None:
-        if not self._bindings.has_focus:
+        if not self._bound.has_focus:
             self.app.push_screen(cast_dialogs.deleting(self.engine, self._entity))
-        elif binding := self._bindings.current:
+        elif binding := self._bound.current:
             self.app.push_screen(cast_dialogs.unbinding(self.engine, self._entity, binding))
 
     def action_bind(self) -> None:
