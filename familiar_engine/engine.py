@@ -49,6 +49,7 @@ from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.cast_commands import CastCommands
 from familiar_engine.platforms.discord.connection import DiscordConnection
 from familiar_engine.platforms.discord.greet_command import add_greet_command
+from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.platforms.discord.take_commands import add_take_commands
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.providers.models import Models
@@ -116,8 +117,10 @@ class Engine:
         self.console = console.Console(self.inbox, history.places, clock)
         call_parts = CallParts(files, self.inbox, recorder, self.models, Meters(), events, clock)
         self.calls = Calls(call_parts, self._replier.warm_up)
+        self._senses = Senses(self.mind, floor)
+        self.prompter.sources.append(self._senses.glimpses.additions)
         self.discord = DiscordConnection(
-            files, self.channels, self.last_context, self.calls, self.mind, events, clock
+            files, self.channels, self.last_context, self.calls, self._senses, events, clock
         )
         self.microphone = Microphone(self.profile, self.calls, clock)
         self.takes = SecondTakes(self.inbox, self.mind, self.discord.outlet.retract)
@@ -163,6 +166,7 @@ class Engine:
         while True:
             changed.clear()
             await self.channels.follow_subscriptions()
+            await self._senses.follow_subscriptions()
             await self.cast.follow_files()
             await self._replier.warm_up(CONSOLE.id, TYPED)
             await changed.wait()

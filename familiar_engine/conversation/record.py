@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from weakref import WeakValueDictionary
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.domain.calls import Call
@@ -15,7 +16,7 @@ class Recorder:
         self.history = history
         self._profile = profile
         self._events = events
-        self._in_order = asyncio.Lock()
+        self._in_order: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     async def place(self, place: Place) -> None:
         if await self.history.places.remember(place):
@@ -29,7 +30,7 @@ class Recorder:
     async def message(self, message: Message) -> Turn | None:
         """None if it was stored already. It is announced once the gate has marked it."""
         mode = self._profile.mode(message.place.id, message.thread)
-        async with self._in_order:
+        async with self._in_order.setdefault(message.place.id, asyncio.Lock()):
             await self.place(message.place)
             return await self.history.turns.add_message(message, mode)
 

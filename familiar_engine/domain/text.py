@@ -8,6 +8,7 @@ _REASONING = re.compile(r"^\s*<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOT
 # These scripts put no spaces between words, so a name in them has no boundary to find.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\W_{_UNSPACED}]"
+_INSIDE_A_WORD = re.compile(f"(?<={_LETTER}){_LETTER}")
 
 
 def printable(text: str) -> str:
@@ -31,8 +32,9 @@ def words_in(text: str) -> list[str]:
 
 def says(text: str, name: str) -> bool:
     """Whether the name stands in the text as a whole word. Both must be casefolded."""
-    if not name or name not in text:
-        return False
-    before = f"(?<!{_LETTER})" if re.match(_LETTER, name[0]) else ""
-    after = f"(?!{_LETTER})" if re.match(_LETTER, name[-1]) else ""
-    return re.search(before + re.escape(name) + after, text) is not None
+    start = text.find(name) if name else -1
+    while start >= 0:
+        if not (_INSIDE_A_WORD.match(text, start) or _INSIDE_A_WORD.match(text, start + len(name))):
+            return True
+        start = text.find(name, start + 1)
+    return False

@@ -33,5 +33,10 @@ class RequestLimit:
             self._admit()
 
     def _admit(self) -> None:
-        for admitted, _ in self._queue[: self._size()]:
-            admitted.set()
+        """Background work takes half of the places at most, so that a reply seldom waits."""
+        size = self._size()
+        spare = max(size // 2, 1)
+        for admitted, priority in self._queue[:size]:
+            spare -= priority is Priority.BACKGROUND
+            if priority is not Priority.BACKGROUND or spare >= 0:
+                admitted.set()

@@ -34,6 +34,7 @@ from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
 from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 100
+_BADGE_PAUSE_S = 0.4
 _WITHDRAWN = "The reply is deleted, and what was learned from it is withdrawn."
 
 
@@ -87,6 +88,7 @@ class LivePane(PlacePane):
         self._shown_id: int | None = None
         self._was_focused = False
         self._could_retry = False
+        self._has_news = False
 
     @property
     def place(self) -> Place:
@@ -107,14 +109,19 @@ class LivePane(PlacePane):
                 self._turns_changed = True
             case TurnRecorded(turn):
                 self._unread[turn.place_id] += turn.state is not TurnState.ANSWERED
-                self._places.refresh()
+                if not self._has_news:
+                    self._has_news = True
+                    self.call_later(self.set_timer, _BADGE_PAUSE_S, self._show_badges)
+                return
             case TurnsRevised(place_ids) if self.place.id in place_ids:
                 self._turns_changed = True
-            case AsideNoted():
+            case AsideNoted(place_id) if place_id == self.place.id:
                 pass
             case DraftChanged(place_id, _, status):
                 self._drafts.pop(place_id, None)
                 self._drafts |= {place_id: event} if status else {}
+                if place_id != self.place.id:
+                    return
             case FilesChanged() | PlacesChanged() | LinkChanged():
                 self._places_changed = self._turns_changed = True
             case _:
@@ -193,6 +200,10 @@ class LivePane(PlacePane):
     def _confirm(self, what: str, outcome: str, work: Callable[[Place], Awaitable[None]]) -> None:
         title = f"{what} in {self.place.label}?"
         self.app.push_screen(Confirm(title, outcome, partial(work, self.place)))
+
+    def _show_badges(self) -> None:
+        self._has_news = False
+        self._places.refresh()
 
     def _frame(self, place: Place) -> None:
         parts = (place.label, place.server_name, self.engine.profile.mode(place.id))

@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from textual import events
 from textual.binding import Binding
+from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -16,6 +17,7 @@ from familiar_tui.widgets.text import MUTED, plain, strips
 
 Item = TypeVar("Item")
 _GAP = 2
+_LINES_KEPT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,7 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         self._key = key
         self._empty = empty
         self._cursor = 0
+        self._drawn: LRUCache[Hashable, Strip] = LRUCache(_LINES_KEPT)
         self._header_height = int(any(column.title for column in columns))
 
     @property
@@ -104,7 +107,11 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
             return Strip.blank(width, self.rich_style)
         at_cursor = index == self._cursor and y >= self._header_height and self.can_focus
         style = self.get_visual_style("rows--cursor") if at_cursor else None
-        return strips(self, self._line(cells, width), width, style)[0]
+        look = (width, style or self.visual_style, self.app.theme)
+        key = (*look, *((cell.plain, tuple(cell.spans)) for cell in cells))
+        if key not in self._drawn:
+            self._drawn[key] = strips(self, self._line(cells, width), width, style)[0]
+        return self._drawn[key]
 
     def action_move(self, steps: int) -> None:
         before = self._cursor

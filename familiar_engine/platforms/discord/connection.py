@@ -13,7 +13,6 @@ from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
-from familiar_engine.memory.mind import Mind
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands import Commands
@@ -25,6 +24,7 @@ from familiar_engine.platforms.discord.directory import (
     listings,
 )
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, DiscordOutlet
+from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.voice.calls import Calls
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ class DiscordConnection:
         channels: Channels,
         contexts: LastContext,
         calls: Calls,
-        mind: Mind,
+        senses: Senses,
         events: Events,
         clock: Clock,
     ) -> None:
@@ -53,7 +53,7 @@ class DiscordConnection:
         self.outlet = DiscordOutlet(self.logged_in_client, files.profile, clock)
         self.calls = DiscordCalls(files, channels, calls, self.outlet, events, clock)
         self._new_client: Callable[[], Client] = lambda: Client(
-            files, channels, contexts, self.calls, mind, self.outlet, self._set_status
+            files, channels, contexts, self.calls, senses, self.outlet, self._set_status
         )
         self._files = files
         self._events = events
