@@ -2,9 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
-from contextlib import AsyncExitStack
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import discord
 
@@ -12,27 +11,19 @@ from familiar_engine.context.last_context import LastContext
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Link
-from familiar_engine.memory.mind import Mind
+from familiar_engine.platforms.discord.arrivals import Arrivals
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.commands import Commands
 from familiar_engine.platforms.discord.known_places import KnownPlaces
 from familiar_engine.platforms.discord.memory_commands import add_memory_commands
 from familiar_engine.platforms.discord.outlet import DiscordOutlet
-from familiar_engine.platforms.discord.translate import (
-    ServerChannel,
-    caller_of,
-    dm_with,
-    is_own,
-    message_of,
-    place_of,
-    text_of,
-)
+from familiar_engine.platforms.discord.senses import Senses
+from familiar_engine.platforms.discord.translate import SPEECH, ServerChannel, is_own
 from familiar_engine.platforms.discord.voice_commands import add_voice_commands
 
 log = logging.getLogger(__name__)
 
 _InServer = ServerChannel | discord.Role | discord.Member
-_SPEECH = (discord.MessageType.default, discord.MessageType.reply)
 _DIRECTORY_EVENTS = (
     *(f"guild_{what}" for what in ("join", "remove", "update", "available")),
     *(f"guild_role_{what}" for what in ("create", "delete", "update")),
@@ -49,7 +40,7 @@ class Client(discord.Client):
         channels: Channels,
         contexts: LastContext,
         calls: DiscordCalls,
-        mind: Mind,
+        senses: Senses,
         outlet: DiscordOutlet,
         on_link: Callable[[Link], None],
     ) -> None:
@@ -65,17 +56,16 @@ class Client(discord.Client):
             max_messages=None,
             guild_ready_timeout=0.5,
         )
-        self._files = files
-        self._channels = channels
+        mind = senses.mind
         self._calls = calls
         self._erasure = mind.erasure
-        self._outlet = outlet
-        self._places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
-        self._handling: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self.places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
+        self._arrivals = Arrivals(self, senses, channels, self.places, outlet)
+        self._reading: set[asyncio.Task[object] | None] = set()
         self._on_link = on_link
         self.commands = Commands(self, files.profile, channels, contexts)
         add_voice_commands(self.commands, calls)
-        add_memory_commands(self.commands, mind, self._places)
+        add_memory_commands(self.commands, mind, self.places)
         for event in _DIRECTORY_EVENTS:
             setattr(self, f"on_{event}", self._directory_changed)
 
@@ -85,13 +75,22 @@ class Client(discord.Client):
         except discord.HTTPException as error:
             log.warning("The slash commands could not be registered: %s", error)
 
+    async def close(self) -> None:
+        """What is still being read is dropped: the next login catches up on it."""
+        if reading := [task for task in self._reading if task and task.cancel()]:
+            await asyncio.wait(reading)
+        await super().close()
+
     async def on_connect(self) -> None:
-        self._places.doubt_all()
+        self.places.doubt_all()
+        self._arrivals.fall_behind()
 
     async def on_ready(self) -> None:
-        await self._places.bring_up_to_date()
+        await self.places.bring_up_to_date()
         self._on_link(Link.CONNECTED)
         self._calls.attach(self)
+        with self._until_closed():
+            await self._arrivals.catch_up()
 
     async def on_voice_state_update(
         self, member: discord.Member, before: discord.VoiceState, after: discord.VoiceState
@@ -107,36 +106,19 @@ class Client(discord.Client):
             self._on_link(Link.CONNECTING)
 
     async def on_message(self, message: discord.Message) -> None:
-        if not self.user or is_own(self, message) or message.type not in _SPEECH:
-            return
-        async with self._turn_of(message.id):
-            await self._places.bring_up_to_date()
-            if not message.guild:
-                place = dm_with(message.author, message.channel.id)
-            elif isinstance(message.channel, ServerChannel):
-                place = place_of(message.channel)
-            else:  # A thread that has just woken from the archive.
-                place = place_of(await message.guild.fetch_channel(message.channel.id))
-            heard = message_of(self, message, place, self._files.persona.name)
-            if heard.text:
-                async with self._places.in_use(place):
-                    await self._channels.hear(caller_of(self, message.author), heard)
+        if message.type in SPEECH and not is_own(self, message):
+            with self._until_closed():
+                await self._arrivals.said(message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
-        if not self.user or is_own(self, event.message):
-            return
-        text = text_of(event.message, self.user.id, self._files.persona.name)
-        if not text:
-            await self._deleted(event.channel_id, [event.message_id])
-            return
-        async with self._turn_of(event.message_id):
-            await self._erasure.edit_message(event.channel_id, str(event.message_id), text)
+        if not is_own(self, event.message):
+            await self._arrivals.edited(event.message)
 
     async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
-        await self._deleted(event.channel_id, [event.message_id])
+        await self._arrivals.deleted(event.channel_id, [event.message_id])
 
     async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
-        await self._deleted(event.channel_id, event.message_ids)
+        await self._arrivals.deleted(event.channel_id, event.message_ids)
 
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
         await self._place_deleted(channel.guild.id, channel.id)
@@ -144,21 +126,20 @@ class Client(discord.Client):
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         await self._place_deleted(event.guild_id, event.thread_id)
 
-    async def _deleted(self, place_id: int, message_ids: Collection[int]) -> None:
-        async with AsyncExitStack() as held:
-            for message_id in sorted(message_ids):
-                await held.enter_async_context(self._turn_of(message_id))
-            await self._outlet.posted(place_id)
-            await self._erasure.delete_messages(place_id, [str(each) for each in message_ids])
-
     async def _place_deleted(self, server_id: int, place_id: int) -> None:
-        await self._places.lose(server_id, place_id)
+        await self.places.lose(server_id, place_id)
+        await self._arrivals.wait_for_lane(place_id)
         await self._erasure.delete_place(place_id)
 
     async def _directory_changed(self, subject: _InServer | discord.Guild, *_: object) -> None:
         server = subject if isinstance(subject, discord.Guild) else subject.guild
-        await self._places.bring_up_to_date(server.id)
+        await self.places.bring_up_to_date(server.id)
 
-    def _turn_of(self, message_id: int) -> asyncio.Lock:
-        """Each event is a task of its own, but an edit or a deletion must follow its message."""
-        return self._handling.setdefault(message_id, asyncio.Lock())
+    @contextmanager
+    def _until_closed(self) -> Iterator[None]:
+        """discord.py leaves its handlers running when it closes."""
+        self._reading.add(task := asyncio.current_task())
+        try:
+            yield
+        finally:
+            self._reading.discard(task)

@@ -2,12 +2,13 @@
 
 import discord
 
-from familiar_engine.domain.chat import Address, Author, Caller, Message, Place, PlaceKind
+from familiar_engine.domain.chat import Address, Author, Caller, Place, PlaceKind, Surroundings
 from familiar_engine.platforms.discord.access import Access
 
 PLATFORM = "discord"
 Person = discord.User | discord.Member
 ServerChannel = discord.abc.GuildChannel | discord.Thread
+SPEECH = (discord.MessageType.default, discord.MessageType.reply)
 _KINDS = {discord.ForumChannel: PlaceKind.FORUM, discord.VoiceChannel: PlaceKind.VOICE}
 
 
@@ -63,46 +64,31 @@ def is_own(client: discord.Client, message: discord.Message) -> bool:
     return message.author == client.user
 
 
-def message_of(
-    client: discord.Client, message: discord.Message, place: Place, own_name: str
-) -> Message:
-    bot_id = client.user.id if client.user else 0
-    return Message(
-        place,
-        author_of(message.author),
-        text_of(message, bot_id, own_name),
-        message.created_at,
-        platform_id=str(message.id),
-        address=_address_of(client, message, bot_id),
-        from_bot=message.author.bot,
-    )
-
-
-def text_of(message: discord.Message, bot_id: int, own_name: str) -> str:
-    # The account may be called something else than the character who is using it.
-    for mention in _mentions_of_bot(message, bot_id):
-        message.content = message.content.replace(mention, f"@{own_name}")
-    files = [f"[attached {each.filename}, which you cannot open]" for each in message.attachments]
-    return " ".join([message.clean_content, *files]).strip()
-
-
-def _address_of(client: discord.Client, message: discord.Message, bot_id: int) -> Address | None:
+def address_of(
+    client: discord.Client, message: discord.Message, quoted: discord.Message | None
+) -> Address | None:
     if not message.guild:
         return Address.DIRECT
-    quoted = message.reference and message.reference.resolved
-    if isinstance(quoted, discord.Message) and is_own(client, quoted):
+    if quoted and is_own(client, quoted):
         return Address.REPLY
     # Typing the bot's name offers its role beside it, and people pick either.
-    if message.guild.self_role in message.role_mentions or any(
-        person.id == bot_id for person in message.mentions
-    ):
+    if message.guild.self_role in message.role_mentions or client.user in message.mentions:
         return Address.MENTION
     return None
 
 
-def _mentions_of_bot(message: discord.Message, bot_id: int) -> list[str]:
-    role = message.guild and message.guild.self_role
-    return [f"<@{bot_id}>", f"<@!{bot_id}>", *([role.mention] if role else [])]
+def surroundings_of(message: discord.Message) -> Surroundings:
+    """A thread has its parent's."""
+    channel, server = message.channel, message.guild
+    if not server:
+        return Surroundings()
+    described = channel.parent if isinstance(channel, discord.Thread) else channel
+    return Surroundings(
+        getattr(described, "topic", None) or "",
+        getattr(described, "nsfw", False),
+        server.description or "",
+        server.nsfw_level.name,
+    )
 
 
 def _owner_ids(application: discord.AppInfo | None) -> set[int]:

@@ -42,6 +42,10 @@ def build_app(discord):
         return checked
 
     async def get_attachment(request):
+        discord.downloads.append(request.match_info["name"])
+        if released := discord.slow_files.get(request.match_info["name"]):
+            discord.notify()
+            await released.wait()
         try:
             channel = discord.channels[int(request.match_info["channel"])]
             message = channel.messages[int(request.match_info["message"])]

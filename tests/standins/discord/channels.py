@@ -21,6 +21,7 @@ class Channel:
         self.sent = []  # Answers to commands are left out: they belong to their Answer.
         self.typing_count = 0
         self.history_reads = 0
+        self.last_message_id = None
         self.sends_left = None
         self.rate_limit = RateLimit()
         self._taken = 0
@@ -56,10 +57,13 @@ class Channel:
         self.announce_to_readers("MESSAGE_DELETE_BULK", self.location() | {"ids": ids})
         await self.discord.gateway.delivered()
 
-    async def say(self, author, content, *, reply_to=None, attachments=(), type=None, ping=True):
+    async def say(
+        self, author, content, *, reply_to=None, attachments=(), type=None, ping=True, **fields
+    ):
         """Posts as a person, and returns once a connected bot has received it.
 
         `ping` is the switch beside a reply. An attachment is a name or a (name, bytes) pair.
+        `fields` are any of a Message's, such as `stickers`, `embeds` or `voice_note_s`.
         """
         self._check_usable_by(author)
         if isinstance(reply_to, int):
@@ -67,11 +71,15 @@ class Channel:
         allowed = {"parse": ["users", "roles", "everyone"], "replied_user": ping}
         message = Message(self, author, content, files=as_files(attachments), replied=reply_to)
         message.pings = pings_in(message, allowed)
+        vars(message).update(fields)
         if type is not None:
             message.kind = MessageType(getattr(type, "value", type))
         self.post(message)
         await self.discord.gateway.delivered()
         return message
+
+    async def forward(self, author, message):
+        return await self.say(author, "", forwarded=(message, message.payload()))
 
     async def next_message(self):
         """The bot's oldest message here that no earlier call returned."""
@@ -95,6 +103,7 @@ class Channel:
 
     def post(self, message):
         self.messages[message.id] = message
+        self.last_message_id = str(message.id)
         self.announce_to_readers("MESSAGE_CREATE", message.event_payload)
 
     def announce_to_readers(self, event, payload):

@@ -13,6 +13,17 @@ from .pings import check_allowed_mentions, pings_in
 from .snowflakes import timestamp_of
 
 MAX_FILE_BYTES = 10 * 1024 * 1024
+# What a forward keeps of its source. The author is not among it.
+SNAPSHOT = (
+    "type",
+    "content",
+    "embeds",
+    "attachments",
+    "sticker_items",
+    "timestamp",
+    "edited_timestamp",
+    "flags",
+)
 
 
 def as_files(attachments):
@@ -100,6 +111,11 @@ class Message:
         self.reactions = []  # The bot's, in order. A server's own emoji is "name:id".
         self.webhook = None
         self.avatar_url = None
+        self.stickers = []
+        self.voice_note_s = None
+        self.forwarded = None  # The source, and its payload at the time.
+        self.comes_with_replied = True  # Discord does not promise to fetch an old one.
+        self.files_at = None
 
     def __repr__(self):
         return f"<Message from {self.author.name}: {self.content!r}>"
@@ -173,6 +189,7 @@ class Message:
             "edited_timestamp": timestamp_of(self.id) if self.edited else None,
             "components": self.components,
             "flags": MessageFlags(ephemeral=self.ephemeral, loading=self.loading).value,
+            "sticker_items": [{"id": "1", "name": e, "format_type": 1} for e in self.stickers],
             "tts": False,
             "pinned": False,
         }
@@ -188,14 +205,21 @@ class Message:
         if self.replied:
             reference = {"type": 0, "message_id": str(self.replied.id)}
             payload["message_reference"] = reference | self.channel.location()
-        if self.replied and not nested:
+        if self.forwarded:
+            source, copy = self.forwarded
+            reference = {"type": 1, "message_id": str(source.id)}
+            payload["message_reference"] = reference | source.channel.location()
+            payload["message_snapshots"] = [{"message": {key: copy[key] for key in SNAPSHOT}}]
+        if self.replied and self.comes_with_replied and not nested:
             still_there = self.replied.id in self.channel.messages
             quoted = self.replied.payload(content_access, nested=True) if still_there else None
             payload["referenced_message"] = quoted
         return payload
 
     def _attachments(self):
-        folder = f"{self._discord.url}{CDN_PATH}/attachments/{self.channel.id}/{self.id}"
+        host = self.files_at or self._discord.url
+        folder = f"{host}{CDN_PATH}/attachments/{self.channel.id}/{self.id}"
+        spoken = {"duration_secs": self.voice_note_s, "waveform": ""} if self.voice_note_s else {}
         return [
             {
                 "id": str(self.id + number),
@@ -205,5 +229,6 @@ class Message:
                 "url": f"{folder}/{quote(name)}",
                 "proxy_url": f"{folder}/{quote(name)}",
             }
+            | spoken
             for number, (name, data) in enumerate(self.files.items(), start=1)
         ]

@@ -16,6 +16,7 @@ class ServerChannel(Channel):
         super().__init__(server.discord, server, name, kind)
         self.threads = []
         self.nsfw = False
+        self.topic = None
         self.overwrites = {}
 
     @property
@@ -104,6 +105,8 @@ class ServerChannel(Channel):
             "position": self.position,
             "parent_id": None,
             "nsfw": self.nsfw,
+            "topic": self.topic,
+            "last_message_id": self.last_message_id,
             "permission_overwrites": overwrites,
         }
 
@@ -171,6 +174,7 @@ class Thread(Channel):
             "owner_id": str(self.server.owner.id),
             "type": self.kind.value,
             "name": self.name,
+            "last_message_id": self.last_message_id,
             "message_count": len(self.messages),
             "member_count": 1 + self.bot_is_member,
             "thread_metadata": {

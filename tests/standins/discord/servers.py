@@ -39,6 +39,7 @@ class Server:
         )
         self.roles = {role.id: role for role in (self.everyone_role, self.bot_role)}
         self.emoji = {}
+        self.description = None
         self.members = {
             owner.id: Member(owner, []),
             discord.bot.id: Member(discord.bot, [self.bot_role]),
@@ -60,9 +61,12 @@ class Server:
         role = Role(
             self.discord.next_id(), name, Permissions(**permissions), len(self.roles), mentionable
         )
-        self.roles[role.id] = role
-        self.announce("GUILD_ROLE_CREATE", {"guild_id": str(self.id), "role": role.payload()})
-        return role
+        return self._create(role)
+
+    def invite(self, bot):
+        """Another bot joins, and gets a role of its own."""
+        role = Role(self.discord.next_id(), bot.name, Permissions(), 1, managed_for=bot)
+        self.add_member(bot, roles=[self._create(role)])
 
     def add_emoji(self, name):
         emoji = self.emoji[name] = Emoji(self.discord.next_id(), name)
@@ -124,6 +128,7 @@ class Server:
         return self.partial_payload() | {
             "owner_id": str(self.owner.id),
             "joined_at": timestamp_of(self.id),
+            "description": self.description,
             "preferred_locale": "en-US",
             "member_count": len(self.members),
             "roles": [role.payload() for role in self.roles.values()],
@@ -140,6 +145,11 @@ class Server:
                 thread.payload() for thread in threads if thread.visible and not thread.archived
             ],
         }
+
+    def _create(self, role):
+        self.roles[role.id] = role
+        self.announce("GUILD_ROLE_CREATE", {"guild_id": str(self.id), "role": role.payload()})
+        return role
 
     def _emoji_payloads(self):
         return [each.payload() for each in self.emoji.values()]

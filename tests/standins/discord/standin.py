@@ -67,6 +67,8 @@ class DiscordStandIn:
         self.intents = 0
         self.presences = []
         self.rate_limited = 0
+        self.downloads = []
+        self.slow_files = {}  # A file's name, and the event that it waits for.
         self.refusals = []
         self.faults = []
         self.gateway = Gateway(self)
@@ -98,8 +100,11 @@ class DiscordStandIn:
     def next_id(self):
         return next(self._ids)
 
-    def add_user(self, name, *, display_name=None, bot=False):
-        user = User(self.next_id(), name, display_name, bot)
+    def date_ids_from(self, moment):
+        self._ids = snowflakes(moment)
+
+    def add_user(self, name, *, display_name=None, bot=False, id=None):
+        user = User(id or self.next_id(), name, display_name, bot)
         self.users[user.id] = user
         return user
 
