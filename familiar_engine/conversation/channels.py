@@ -20,10 +20,13 @@ from familiar_engine.conversation.permissions import (
 from familiar_engine.conversation.record import Recorder
 from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, TurnState
 from familiar_engine.domain.errors import FileError, NotAllowedError
+from familiar_engine.rhythm.routes import Routing, as_message
 
 log = logging.getLogger(__name__)
 
 MAX_HELD_PER_DM = 50
+_SHUT_OUT = (Standing.DECLINED, Standing.LEFT)
+_UNSUBSCRIBED = "unsubscribed before it answered"
 
 
 class Channels:
@@ -33,7 +36,7 @@ class Channels:
         self._recorder = recorder
         self._history = recorder.history
         self._inbox = inbox
-        self._followed: subscriptions.Subscriptions | None = None
+        self._followed: Routing | None = None
         self._at_the_door = asyncio.Lock()
 
     async def subscribe(self, place: Place) -> None:
@@ -45,33 +48,41 @@ class Channels:
         await self.follow_subscriptions()
         log.info("Subscribed to %s", place)
 
+    def listens(self, place: Place) -> bool:
+        """By a subscription, or by a route unless the place has been shut out."""
+        routing = Routing.of(self._profile)
+        if self._history.places.standing(place.id) in _SHUT_OUT:
+            return routing.subscriptions.covers(place)
+        return routing.reaches(place)
+
     async def follow_subscriptions(self) -> None:
-        """Ends waits, and replies under way, to suit the subscriptions: a hand edit's too."""
-        before, self._followed = self._followed, self._profile.subscriptions
-        if before == self._followed:
+        """Ends waits, and replies under way, to suit subscriptions and routes, however edited."""
+        before, now = self._followed, Routing.of(self._profile)
+        self._followed = now
+        if before == now:
             return
         places = self._history.places
         for place in list(places.known.values()):
-            if self._followed.covers(place) and places.standing(place.id):
+            if places.standing(place.id) and await self._is_accepted(now, place):
                 await self._recorder.standing(place, None)
                 await self._inbox.answer_now(place.id, TurnState.HELD, "accepted by an operator")
-            elif before and before.covers(place) and not self._followed.covers(place):
-                await self._inbox.hush(place.id, "unsubscribed before it answered")
+            elif before and before.reaches(place) and not now.reaches(place):
+                await self._fall_silent(place)
 
     async def unsubscribe(self, place: Place) -> None:
         listening = self._profile.subscriptions
-        if place.id not in listening.text_channels:
-            raise NotAllowedError(
-                f"This is heard through #{place.parent_name}. Unsubscribe there."
-                if listening.covers(place)
-                else "This channel is not subscribed."
+        if place.id in listening.text_channels:
+            await self._files.edit(
+                partial(subscriptions.unsubscribe, self._files.folder.subscriptions, place)
             )
-        await self._files.edit(
-            partial(subscriptions.unsubscribe, self._files.folder.subscriptions, place)
-        )
-        if place.server_id is None:
-            # Otherwise the very next message would ask to be let in again.
+        elif listening.covers(place):
+            raise NotAllowedError(f"This is heard through #{place.parent_name}. Unsubscribe there.")
+        elif not self.listens(place):
+            raise NotAllowedError("This channel is not subscribed.")
+        if place.server_id is None or self.listens(place):
+            # Otherwise the very next message would ask to be let in again, or come in by a route.
             await self._recorder.standing(place, Standing.LEFT)
+            await self._fall_silent(place)
         await self.follow_subscriptions()
         log.info("Unsubscribed from %s", place)
 
@@ -137,23 +148,46 @@ class Channels:
         if place.server_id is None:
             # One at a time, so that a burst keeps its order while its first message is let in.
             async with self._at_the_door:
-                if await self._admits_dm(caller, place):
+                if self._lets_in(message) or await self._admits_dm(caller, message):
                     await self._inbox.receive(message)
-        elif self._profile.subscriptions.covers(place):
+        elif self._lets_in(message):
             await self._inbox.receive(message)
         elif message.address:
             log.info("Addressed in %s, which is not subscribed", place)
+            is_new = not self._history.places.standing(place.id) and not self.listens(place)
+            if is_new and is_welcome(self._profile, place) and not message.from_bot:
+                await self._knock(caller, place)
 
-    async def _admits_dm(self, caller: Caller, place: Place) -> bool:
-        if self._profile.subscriptions.covers(place):
+    def _lets_in(self, message: Message) -> bool:
+        routing, place = Routing.of(self._profile), message.place
+        # To shut out a channel shuts out its threads.
+        standings = map(self._history.places.standing, filter(None, (place.id, place.parent_id)))
+        if any(standing in _SHUT_OUT for standing in standings):
+            return routing.subscriptions.covers(place)
+        return routing.lets_in(message)
+
+    async def _is_accepted(self, routing: Routing, place: Place) -> bool:
+        if self.listens(place):
             return True
-        if self._history.places.standing(place.id) in (Standing.DECLINED, Standing.LEFT):
+        # Its next message subscribes it.
+        held = await self._history.turns.in_state(place.id, TurnState.HELD)
+        return any(t.author and routing.accepts_dm(as_message(t, place)) for t in held)
+
+    async def _fall_silent(self, place: Place) -> None:
+        await self._inbox.hush(place.id, _UNSUBSCRIBED)
+        if self._history.places.standing(place.id) is not Standing.WAITING:
+            held = await self._history.turns.in_state(place.id, TurnState.HELD)
+            await self._inbox.settle(held, TurnState.HEARD, _UNSUBSCRIBED)
+
+    async def _admits_dm(self, caller: Caller, message: Message) -> bool:
+        place = message.place
+        if self._history.places.standing(place.id) in _SHUT_OUT:
             return False
-        if is_operator(self._profile, caller):
+        if is_operator(self._profile, caller) or Routing.of(self._profile).accepts_dm(message):
             try:
                 await self.subscribe(place)
             except FileError as error:
-                log.warning("An operator's DM is answered, but not subscribed: %s", error)
+                log.warning("A DM is answered, but not subscribed: %s", error)
             return True
         if len(await self._history.turns.in_state(place.id, TurnState.HELD)) >= MAX_HELD_PER_DM:
             log.warning("%s has %d messages waiting; no more are kept", place, MAX_HELD_PER_DM)

@@ -1,4 +1,4 @@
-"""The record of model calls, and of the last prompt sent in each place."""
+"""The record of model calls and of speech, and of the last prompt sent in each place."""
 
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
@@ -10,17 +10,34 @@ from familiar_engine.domain.calls import Call, Prompt, Slot, Usage
 from familiar_engine.store.database import Repository, timestamp, transaction
 
 _PROMPT = TypeAdapter(Prompt)
+# A call that was refused outright has cost nothing.
+_UNPRICED = "cost_usd IS NULL AND coalesce(first_token_ms, prompt_tokens) IS NOT NULL"
 
 
 @dataclass(frozen=True, slots=True)
 class Totals:
-    """`unpriced` counts the calls that produced something at a price nobody reported."""
+    """`unpriced` counts the calls that a model worked on at a price nobody reported."""
 
     calls: int = 0
     failures: int = 0
     cost_usd: float = 0
     unpriced: int = 0
     mean_first_token_ms: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    usd: float = 0
+    unpriced: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.usd + other.usd, self.unpriced + other.unpriced)
+
+    @classmethod
+    def of(cls, call: Call) -> "Cost":
+        was_worked_on = call.first_token_ms is not None or call.usage.prompt_tokens is not None
+        price = call.usage.cost_usd
+        return cls(price or 0, int(price is None and was_worked_on))
 
 
 class Calls(Repository):
@@ -43,11 +60,29 @@ class Calls(Repository):
     def totals(self, since: datetime) -> dict[Slot, Totals]:
         rows = self._db.execute(
             "SELECT slot, count(*), sum(failure != ''), total(cost_usd),"
-            " sum(cost_usd IS NULL AND first_token_ms IS NOT NULL), avg(first_token_ms)"
+            f" sum({_UNPRICED}), avg(first_token_ms)"
             " FROM calls WHERE familiar_id = ? AND started_at >= ? GROUP BY slot",
             [self._familiar_id, timestamp(since)],
         )
         return {Slot(slot): Totals(*figures) for slot, *figures in rows}
+
+    @transaction
+    def add_speech(self, at: datetime, provider: str, amount: float, usd: float | None) -> None:
+        row = [self._familiar_id, timestamp(at), provider, amount, usd]
+        self._db.execute("INSERT INTO speech_use VALUES (?, ?, ?, ?, ?)", row)
+
+    @transaction
+    def costs(self, start: datetime, end: datetime) -> dict[str, Cost]:
+        """By slot, and for speech by provider."""
+        rows = self._db.execute(
+            f"SELECT slot, total(cost_usd), sum({_UNPRICED}) FROM calls"
+            " WHERE familiar_id = :owner AND started_at >= :start AND started_at < :end"
+            " GROUP BY slot UNION ALL SELECT provider, total(cost_usd), sum(cost_usd IS NULL)"
+            " FROM speech_use WHERE familiar_id = :owner AND at >= :start AND at < :end"
+            " GROUP BY provider",
+            {"owner": self._familiar_id, "start": timestamp(start), "end": timestamp(end)},
+        )
+        return {name: Cost(*figures) for name, *figures in rows}
 
 
 class LastPrompts(Repository):

@@ -1,0 +1,1 @@
+"""When the familiar acts: schedules, alarms, sleep, the spend cap and routes."""
