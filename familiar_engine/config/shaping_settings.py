@@ -1,11 +1,13 @@
 """Its profile, how it carries a long conversation, and its subagents."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from familiar_engine.config.fields import Table
+from familiar_engine.config.fields import Choice, Listed, Number, Table, Tokens
+
+MOST_SUBAGENTS = 20
 
 _NOT_IN_A_USERNAME = re.compile(r"[@#:\x00-\x1f]|```|discord|^(?:everyone|here|.)$", re.IGNORECASE)
 _PICTURE_FILE = re.compile(r"[^/\\:\x00-\x1f]+\.(?:png|jpe?g|gif|webp)", re.IGNORECASE)
@@ -27,15 +29,74 @@ def _picture_file(name: str) -> str:
     return name
 
 
+def _named_plainly(subagents: dict[str, "Subagent"]) -> dict[str, "Subagent"]:
+    if len(subagents) > MOST_SUBAGENTS:
+        raise ValueError(f"there may be {MOST_SUBAGENTS} at most")
+    if not all(re.fullmatch(r"\w{1,40}", name) for name in subagents):
+        raise ValueError("name each with one short word, as in [subagents.researcher]")
+    return subagents
+
+
+Minutes = Annotated[float, Field(ge=0, le=527_040), Number]
+LogLevel = Annotated[
+    Literal["error", "warning", "info", "debug"],
+    BeforeValidator(lambda level: "warning" if level == "warn" else level),
+    Choice,
+]
+
+
 class ProfileSettings(Table):
     display_name: Annotated[str, Field(max_length=32), AfterValidator(_username)] = Field(
-        description="The name of its Discord account. Empty leaves that as it is."
+        description="The name of its Discord account. Empty for the account's own."
     )
     description: str = Field(
         max_length=400,
-        description="The account's About Me. Empty leaves that as it is.",
+        description="The account's About Me. Empty for the account's own.",
         json_schema_extra={"multiline": True},
     )
     avatar: Annotated[str, Field(max_length=200), AfterValidator(_picture_file)] = Field(
         description="The account's picture: a file in the familiar's folder. Empty leaves it."
     )
+
+
+class CompactionSettings(Table):
+    max_context_tokens: Tokens = Field(
+        description="A channel's unsummarised history is compacted at this size; 0 for never."
+    )
+    message: str = Field(
+        max_length=4000,
+        description="What the familiar is told in its last turn before that. Empty for nothing.",
+        json_schema_extra={"multiline": True},
+    )
+
+
+class ContinuitySettings(Table):
+    seed_tokens: Tokens = Field(
+        description="How much it keeps word for word after sleep, a compaction or a long pause."
+    )
+
+
+class RecollectionSettings(Table):
+    enabled: bool = Field(
+        description="Whether notes on the past week follow sleep, a compaction or a long pause."
+    )
+    cold_reset_minutes: Minutes = Field(description="A pause this long is a long one; 0 for none.")
+
+
+class Subagent(Table):
+    # Passed over, a mistyped limit would leave it with other tools or more turns than were meant.
+    model_config = ConfigDict(extra="forbid")
+
+    description: str = Field(
+        min_length=1, max_length=300, description="Tells the familiar what it is good for."
+    )
+    system_prompt: str = Field(min_length=1, max_length=32_000, description="Its instructions.")
+    tools: Annotated[list[Annotated[str, Choice]], Listed] = Field(
+        default=["search_memory"], description="Those of the familiar's tools that it may use."
+    )
+    max_turns: Annotated[int, Field(ge=1, le=20), Number] = Field(
+        default=4, description="The most model calls for one task."
+    )
+
+
+Subagents = Annotated[dict[str, Subagent], AfterValidator(_named_plainly)]
