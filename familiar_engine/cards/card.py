@@ -2,6 +2,7 @@
 
 import json
 import re
+from difflib import get_close_matches
 from typing import Any
 
 from familiar_engine.cards.account import Account
@@ -20,6 +21,7 @@ _OLDER_NAMES = {
 }
 _KNOWN = {*TEXT_FIELDS, *GREETING_LISTS, *_OLDER_NAMES, "nickname", "character_book", "extensions"}
 _LONGEST_NAME = 200
+_MOST_STRAYS = 100
 _LATEST_SECONDS = 10**11
 
 
@@ -59,6 +61,7 @@ def as_v3(document: Json, file_stem: str, account: Account) -> Json:
     card["extensions"] = table_in(card, "extensions")
     _mend_dates(card, account)
     _note_version(document, account)
+    _note_strays(card, account)
     return card
 
 
@@ -124,6 +127,13 @@ def _mend_dates(card: Json, account: Account) -> None:
         if isinstance(date := card.get(key), int | float) and date > _LATEST_SECONDS:
             account.repaired[f"{key} was in milliseconds"] += 1
             card[key] = int(date // 1000)
+
+
+def _note_strays(card: Json, account: Account) -> None:
+    empty = [key for key in _KNOWN - _OLDER_NAMES.keys() if not card.get(key)]
+    for key in [key for key in card if key not in _KNOWN][:_MOST_STRAYS]:
+        if nearest := get_close_matches(key[:80].lower(), empty, 1, 0.8):
+            account.dropped[f"{key[:80]}, which is not a field; did you mean {nearest[0]}?"] += 1
 
 
 def _note_version(document: Json, account: Account) -> None:

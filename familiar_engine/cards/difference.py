@@ -7,6 +7,7 @@ from difflib import unified_diff
 from familiar_engine.memory.lore.books import Book, Entry
 
 _MOST_LINES = 40
+_LONGEST_LINE = 1000
 _MOST_COMPARED = 2000
 # A card's paragraph is often one long line, of which one sentence has changed.
 _SENTENCE_BREAK = re.compile(r"\n+|(?<=[.!?]) +|(?<=[。！？])")
@@ -34,11 +35,10 @@ def between_books(old: Book | None, new: Book | None) -> list[str]:
 
 
 def _summary(entry: Entry) -> tuple[str, str, str]:
-    label = entry.rules.title or "".join(entry.rules.keys[:1]) or entry.name
-    return " ".join(label.split()), entry.text, entry.rules.model_dump_json(exclude={"number"})
+    return entry.label, entry.text, entry.rules.model_dump_json(exclude={"number"})
 
 
 def _headed(title: str, changes: Iterable[str]) -> list[str]:
-    lines = list(changes)
+    lines = [each[:_LONGEST_LINE] + "…" * (len(each) > _LONGEST_LINE) for each in changes]
     more = [f"  and {len(lines) - _MOST_LINES:,} more"] if lines[_MOST_LINES:] else []
     return [f"{title}:", *lines[:_MOST_LINES], *more, ""]

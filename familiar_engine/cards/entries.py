@@ -72,7 +72,8 @@ def v3_settings(settings: BookSettings, original: Json) -> Json:
     """The original, with whatever has been changed since."""
     before = settings_in(original, Account())
     changed = (key for key in _BOOK_FIELDS if getattr(before, key) != getattr(settings, key))
-    return {"extensions": {}} | original | {_BOOK_FIELDS[k]: getattr(settings, k) for k in changed}
+    edits = {_BOOK_FIELDS[key]: getattr(settings, key) for key in changed}
+    return (original or {"extensions": {}}) | edits
 
 
 def v3_entry(rules: Rules, text: str, original: Json | None) -> Json:

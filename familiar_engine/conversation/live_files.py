@@ -45,6 +45,12 @@ class LiveFiles:
         return self._persona.value
 
     @property
+    def persona_file(self) -> Path:
+        """The one that says most about who it is."""
+        is_a_cards = self.persona.fields["description"] and not self.persona.character
+        return self.folder.card_field("description") if is_a_cards else self.folder.character
+
+    @property
     def problems(self) -> list[FileError]:
         files = (self.profile, self._persona, self.secrets, self._misnamed, self._books)
         return [problem for each in files for problem in each.problems]

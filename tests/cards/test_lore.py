@@ -108,8 +108,8 @@ def test_recursion_says_which_entry_fired_which(shelve):
 
     assert [item.origin for item in scan(lore, "the weir")] == [
         "“weir” → Weir",
-        "“eels” in Weir → 0002-eels",
-        "“otter” in Weir → 0005-otter",
+        "“eels” → eels, by way of Weir",
+        "“otter” → otter, by way of Weir",
     ]
     assert sent(lore, "an otter") == []
     assert sent(shelve(*CHAIN, recursive_scanning=False), "the weir") == ["Eels live there."]

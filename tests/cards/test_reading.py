@@ -50,12 +50,13 @@ def test_a_chat_log_is_not_taken_for_a_card(saved):
 
 def test_older_names_and_sloppy_fields_are_repaired_and_reported(saved):
     old = {"char_name": " Pim\n", "char_persona": ["Small.", "Loud."], "alternate_greetings": "Hi"}
-    parcel = open_parcel(saved(old | {"creation_date": 1_700_000_000_000, "scenario": None}))
+    parcel = open_parcel(saved(old | {"creation_date": 1_700_000_000_000, "senario": "Fog."}))
 
     assert (parcel.name, parcel.card["description"]) == ("Pim", "Small.\nLoud.")
     assert parcel.card["alternate_greetings"] == ["Hi"]
     assert parcel.card["creation_date"] == 1_700_000_000
     assert "read char_persona as description" in str(parcel.account)
+    assert "did you mean scenario?" in str(parcel.account)
 
 
 def lying_zip():

@@ -56,7 +56,7 @@ async def test_each_field_does_its_job(home, llm, become):
     for never in ("cold model", "Odile", "waterways", "State your", "You again", "<START>"):
         assert never not in everything
     assert everything.count("Lore 1") == 1
-    assert "“toll” → 0002-toll" in [item.origin for layer in layers for item in layer.items]
+    assert "“toll” → toll" in [item.origin for layer in layers for item in layer.items]
 
 
 async def test_lore_waits_for_its_key_and_follows_edits(home, llm, become):
@@ -115,7 +115,11 @@ async def test_the_picker_previews_imports_and_updates(home, saved, monkeypatch)
         await operator.sees("Imported Mårten, a V3 card, into mårten.")
         await operator.press("enter")
         await operator.sees_panel()
-        assert operator.engine.name == "Mårten"
+        await operator.press("escape", "p")
+        await operator.sees("This is description.md", "keeps the lock")
+        await operator.press("escape", "o", "down", "down", "enter")
+        await operator.no_longer_sees("Post a greeting")
+        await operator.sees("Mind the step, Operator.")
 
         newer = await asyncio.to_thread(saved, card(personality="kindly"), "newer one.json")
         await operator.press("ctrl+o", "c")

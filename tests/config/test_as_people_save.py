@@ -67,3 +67,13 @@ def test_an_id_is_found_however_its_accents_were_typed_and_is_one_that_windows_a
     assert bare_home.data.open("renée").path.samefile(made.path)
     with pytest.raises(FamiliarError, match="Windows"):
         bare_home.data.create("Con")
+
+
+@pytest.mark.parametrize("bedtime", ['"23:30"', '"11:30 P.M."', '"11.30pm"', '"23h30"', "23:30:00"])
+def test_other_spellings_of_a_time(bare_home, bedtime):
+    once = '[[schedules]]\nid = "a"\nmessage = "b"\nfire_at = "4 March 2027, 6:30 PM"'
+    bare_home.write("character.toml", f"sleep.schedule.sleep = {bedtime}\n{once}")
+    settings, _ = read_settings(bare_home.folder)
+
+    assert settings.sleep.schedule.sleep == "30 23 * * *"
+    assert settings.schedules[0].fire_at == "2027-03-04 18:30"

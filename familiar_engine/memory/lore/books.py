@@ -69,6 +69,10 @@ class Entry:
     rules: Rules
     text: str
 
+    @property
+    def label(self) -> str:
+        return " ".join((self.rules.title or "".join(self.rules.keys[:1]) or self.name).split())
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Book:

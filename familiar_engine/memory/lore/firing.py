@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 from familiar_engine.domain.calls import Item
 from familiar_engine.memory.lore.books import Book, Entry, Rules
@@ -13,6 +14,7 @@ from familiar_engine.memory.lore.keys import KeyIndex, Matcher, Text
 # Once this many of its entries have not fitted, a book is given up for the turn.
 _MOST_OVER_BUDGET = 20
 _MOST_ROUNDS = 12
+_FEWEST_TOKENS = 5
 _HIDDEN_KEY = re.compile(r"\{\{\s*hidden_key\s*:+([^{}]*)\}\}", re.IGNORECASE)
 _SECONDARY: dict[str, Callable[[Iterable[bool]], bool]] = {
     "any": any,
@@ -30,10 +32,17 @@ class Fired:
     item: Item
 
 
+class Cause(NamedTuple):
+    key: str
+    # The entry whose text held the key, unless a message did.
+    teller: str = ""
+
+
 class Lore:
     """Every entry that can fire, the first to be kept coming first. Building one takes a while."""
 
-    def __init__(self, books: Iterable[Book] = ()) -> None:
+    def __init__(self, books: Sequence[Book]) -> None:
+        self.books = books
         usable = [
             (book, entry)
             for book in books
@@ -90,37 +99,43 @@ class Scan:
             said = "\n".join(text.as_written for _, text in self._echoes[heard:])
             likely |= lore.index.likely(Text(said))
         self._note_slow_keys(likely)
-        return sorted(self._fired.values(), key=lambda each: each.rules.order)
+        fired = (self._fired[number] for number in sorted(self._fired))
+        return sorted(fired, key=lambda each: each.rules.order)
 
-    def _hits(self, likely: set[int]) -> Iterator[tuple[int, str]]:
+    def _hits(self, likely: set[int]) -> Iterator[tuple[int, Cause]]:
+        """No more from one book than could fit, however many entries share a key."""
+        room = dict.fromkeys(self._lore.books, self._budget // _FEWEST_TOKENS + _MOST_OVER_BUDGET)
         for number in sorted(likely - self._fired.keys()):
             book, entry = self._lore.entries[number]
+            if not room[book]:
+                continue
             rules = entry.rules
             if self._echoes and (rules.exclude_recursion or not book.settings.recursive):
                 continue
             if rules.only_recursion and not self._echoes:
                 continue
             if cause := self._cause(rules, self._text(_scan_depth(book, entry))):
+                room[book] -= rules.probability == 100 and not rules.groups
                 yield number, cause
 
-    def _cause(self, rules: Rules, text: Text) -> str:
+    def _cause(self, rules: Rules, text: Text) -> Cause | None:
         def is_found(key: str, where: Text = text) -> bool:
             return self._matcher.finds(key, rules, where)
 
         key = None if rules.constant else next(filter(is_found, rules.keys), "")
         if key == "" or any(map(is_found, rules.exclude_keys)):
-            return ""
+            return None
         if rules.additional_keys and not any(map(is_found, rules.additional_keys)):
-            return ""
+            return None
         if key is None:
-            return "constant"
+            return Cause("constant")
         secondary = rules.secondary_keys
         if secondary and not _SECONDARY[rules.secondary_logic](map(is_found, secondary)):
-            return ""
+            return None
         teller = next((name for name, echo in self._echoes if is_found(key, echo)), "")
-        return f"“{key}” in {teller}" if teller else f"“{key}”"
+        return Cause(f"“{key}”", teller)
 
-    def _with_one_of_each_group(self, hits: dict[int, str]) -> Iterator[tuple[int, str]]:
+    def _with_one_of_each_group(self, hits: dict[int, Cause]) -> Iterator[tuple[int, Cause]]:
         def luck(number: int) -> tuple[bool, float]:
             rules = self._lore.entries[number][1].rules
             if rules.group_override:
@@ -135,10 +150,10 @@ class Scan:
                 why = f"{self._group_winners[taken]} won the group {taken}"
                 self._leave_out(number, hits.pop(number), why)
             else:
-                self._group_winners |= dict.fromkeys(entry.rules.groups, _label(entry))
+                self._group_winners |= dict.fromkeys(entry.rules.groups, entry.label)
         yield from hits.items()
 
-    def _admit(self, number: int, cause: str) -> None:
+    def _admit(self, number: int, cause: Cause) -> None:
         book, entry = self._lore.entries[number]
         rules, own_budget = entry.rules, book.settings.token_budget
         if rules.probability < 100 and self._random.random() * 100 >= rules.probability:
@@ -157,10 +172,10 @@ class Scan:
         self._fired[number] = Fired(rules, item)
         if book.settings.recursive and not rules.prevent_recursion:
             echo = "\n".join([item.text, *_HIDDEN_KEY.findall(entry.text)])
-            self._echoes.append((_label(entry), Text(echo)))
+            self._echoes.append((entry.label, Text(echo)))
         return None
 
-    def _leave_out(self, number: int, cause: str, why: str) -> None:
+    def _leave_out(self, number: int, cause: Cause, why: str) -> None:
         entry = self._lore.entries[number][1]
         item = Item(entry.text, _origin(entry, cause))
         self._fired[number] = Fired(entry.rules, item.left_out(why))
@@ -169,7 +184,9 @@ class Scan:
         slow = self._matcher.too_slow
         for number in sorted(likely - self._fired.keys()) if slow else ():
             if keys := slow.intersection(self._lore.entries[number][1].rules.keys):
-                self._leave_out(number, f"“{min(keys)}”", "the search for its key took too long")
+                self._leave_out(
+                    number, Cause(f"“{min(keys)}”"), "the search for its key took too long"
+                )
 
     def _text(self, depth: int) -> Text:
         if (key := (depth, len(self._echoes))) not in self._texts:
@@ -188,9 +205,5 @@ def _scan_depth(book: Book, entry: Entry) -> int:
     return (book.settings.scan_depth if own is None else own) + entry.rules.sticky
 
 
-def _label(entry: Entry) -> str:
-    return entry.rules.title or entry.name
-
-
-def _origin(entry: Entry, cause: str) -> str:
-    return f"{cause} → {_label(entry)}"
+def _origin(entry: Entry, cause: Cause) -> str:
+    return f"{cause.key} → {entry.label}" + (f", by way of {cause.teller}" if cause.teller else "")

@@ -1,1 +1,1 @@
-"""Importing a card from the picker: finding it, looking at it, and seeing what it changes."""
+"""Cards in the panel: finding one, looking at it, importing it, and posting its greetings."""

@@ -10,7 +10,7 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import Button, Static
 
 from familiar_engine.cards.importing import create_from, free_id, home_for, outcome_of
 from familiar_engine.cards.parcel import open_parcel
@@ -20,6 +20,7 @@ from familiar_engine.config.lock import hold
 from familiar_tui.screens.dialog import Dialog
 from familiar_tui.widgets.text import BAD, GOOD, WARY, plain
 
+_AROUND_ROWS = 9
 _CHANGES = {"+ ": GOOD, "- ": BAD, "~ ": WARY}
 
 
@@ -70,7 +71,7 @@ class Importer:
 class _Reading(Dialog):
     """Lines to read, and one thing to do then, which may give the next dialog."""
 
-    DEFAULT_CSS = "_Reading VerticalScroll { height: auto; max-height: 65vh; }"
+    DEFAULT_CSS = "_Reading VerticalScroll { height: auto; }"
     BINDINGS = [Binding("enter", "accept")]
 
     def __init__(
@@ -83,6 +84,9 @@ class _Reading(Dialog):
     def body(self) -> Iterable[Widget]:
         lines = (plain(line, self._style(line)) for line in self._lines)
         yield VerticalScroll(Static(Content("\n").join(lines).rstrip()))
+
+    def on_resize(self) -> None:
+        self.query_one(VerticalScroll).styles.max_height = max(3, self.size.height - _AROUND_ROWS)
 
     async def accept(self) -> None:
         if following := await self._act():
@@ -106,3 +110,6 @@ class Add(_Reading):
 
 class Imported(_Reading):
     ACCEPT = "Open it  enter"
+
+    def on_mount(self) -> None:
+        self.query_one("#cancel", Button).label = "Close  esc"
