@@ -110,6 +110,8 @@ class CastFiles:
                 yield int(found[1]), path, found[2] or ""
             elif path.suffix.lower() == ".txt":
                 problems.append(FileError(path, "", _MISNAMED))
+            elif not found and path.suffix.lower() == ".toml":
+                problems.append(FileError(path, "", "is not read; name it as in 12.toml"))
 
     def _read(self, id: int, path: Path, written_name: str) -> _Reading:
         details_path, known = self._details_path(id), self._readings.get(id)

@@ -80,7 +80,7 @@ class CastPane(Pane):
             lambda each: [one_line(cast_rows.binding_label(engine, each))],
             str,
             title="Bound to",
-            empty="Nowhere yet. Press b.",
+            empty=" Nowhere. Press b.",
             id="bindings",
         )
         self._changes: Rows[cast_rows.Change] = Rows(

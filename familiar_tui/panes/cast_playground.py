@@ -46,7 +46,9 @@ class Playground(Vertical):
     def __init__(self, engine: Engine) -> None:
         super().__init__(id="playground", classes="box")
         self.border_title = "Playground"
-        self.message = Input(placeholder="t to try a message", compact=True, max_length=2000)
+        self.message = Input(
+            placeholder="t to try a message; @Name is a mention", compact=True, max_length=2000
+        )
         self.steps: Rows[Step] = Rows(_COLUMNS, _cells, lambda step: step.line)
         self.steps.remove_class("box")
         self._engine = engine
@@ -70,6 +72,9 @@ class Playground(Vertical):
     def on_input_changed(self, changed: Input.Changed) -> None:
         changed.stop()
         self.post_message(self.Changed())
+
+    def on_input_submitted(self) -> None:
+        self.steps.focus()
 
     def ask_author(self) -> None:
         async def take(name: str) -> None:

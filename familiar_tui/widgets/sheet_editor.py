@@ -16,12 +16,12 @@ class SheetEditor(TextArea):
     }
     DEFAULT_CSS = """
     SheetEditor {
-        & > .sheet--comment { color: $foreground 50%; text-style: italic; }
+        & > .sheet--comment { text-style: dim italic; }
         & > .sheet--directive { color: $text-primary; text-style: bold; }
         & > .sheet--macro, & > .sheet--number { color: $text-accent; }
         & > .sheet--key, & > .sheet--name, & > .sheet--function { color: $text-secondary; }
         & > .sheet--string, & > .sheet--argument { color: $text-success; }
-        & > .sheet--operator { color: $foreground 70%; }
+        & > .sheet--operator { color: $text-primary; }
         & > .sheet--error { color: $text-error; text-style: underline; }
         & > .sheet--warning { color: $text-warning; text-style: underline; }
     }

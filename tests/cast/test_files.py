@@ -46,14 +46,22 @@ async def test_hand_edits_count_at_once_and_can_be_undone(engine, home):
 
 
 async def test_files_that_cannot_be_used_are_named_and_lend_no_trust(opened, bare_home):
-    for name in ("aria.txt", "3-a.txt", "3-b.txt", "0-x.txt", "4 Captain Vex.TXT", "5-c.txt~"):
+    for name in (
+        "aria.txt",
+        "3-a.txt",
+        "3-b.txt",
+        "0-x.txt",
+        "4 Captain Vex.TXT",
+        "5-c.txt~",
+        "3-a.toml",
+    ):
         bare_home.write(f"entities/{name}", "is here")
     bare_home.write("entities/4.toml", 'owner = "discord-1')
     await opened.cast.follow_files()
 
     assert [each.name for each in opened.cast.entities] == ["Wisp", "A", "Captain Vex"]
     named = sorted(problem.path.name for problem in opened.cast.problems)
-    assert named == ["0-x.txt", "3-b.txt", "4.toml", "aria.txt"]
+    assert named == ["0-x.txt", "3-a.toml", "3-b.txt", "4.toml", "aria.txt"]
     assert not opened.cast.is_trusted(opened.cast.by_id(4))
 
 

@@ -11,7 +11,7 @@ async def test_writing_trying_binding_and_undoing(home):
 
         await operator.press("n")
         await operator.enter("Aria [/b]")
-        await operator.sees("Nowhere yet")
+        await operator.sees("Nowhere. Press b")
         await operator.paste('likes {{author}}\n$if content.includes("tea"): $respond\n$strem')
         await operator.sees("line 3, column 1", "not saved")
 
