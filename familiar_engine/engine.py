@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
+from pathlib import Path
 
 from familiar_engine.cast.cast import Cast
 from familiar_engine.config.editing import change_settings, change_text
@@ -20,6 +21,7 @@ from familiar_engine.conversation.cast_binding import CastBinding
 from familiar_engine.conversation.cast_editing import CastEditing
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.directing import Director
+from familiar_engine.conversation.flooding import Flooding
 from familiar_engine.conversation.floor import Floor
 from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.greetings import Greetings
@@ -27,6 +29,8 @@ from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.rhythm_keeper import Rhythm
+from familiar_engine.conversation.rhythm_reach import Reach
 from familiar_engine.conversation.second_takes import SecondTakes
 from familiar_engine.conversation.stage import Stage
 from familiar_engine.conversation.tools.builtin import Builtins
@@ -35,10 +39,10 @@ from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.conversation.turn import Replier
 from familiar_engine.conversation.writing import Writer
 from familiar_engine.domain import unplatformed
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Room
-from familiar_engine.domain.events import Event, Events, FilesChanged
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, Room
+from familiar_engine.domain.events import Event, Events, FilesChanged, Link, UpkeepChanged
 from familiar_engine.domain.ports import Clock
-from familiar_engine.domain.tasks import Tasks
+from familiar_engine.domain.tasks import Upkeep
 from familiar_engine.logs import RecentLines, keep_log
 from familiar_engine.memory.audiences import Audiences
 from familiar_engine.memory.mind import Mind
@@ -49,9 +53,13 @@ from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.cast_commands import CastCommands
 from familiar_engine.platforms.discord.connection import DiscordConnection
 from familiar_engine.platforms.discord.greet_command import add_greet_command
+from familiar_engine.platforms.discord.presence import show_sleep
 from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.platforms.discord.take_commands import add_take_commands
+from familiar_engine.platforms.discord.twitch_commands import add_twitch_commands
 from familiar_engine.platforms.microphone.host import Microphone
+from familiar_engine.platforms.twitch.connection import TwitchConnection
+from familiar_engine.platforms.twitch.controls import TwitchControls
 from familiar_engine.providers.models import Models
 from familiar_engine.store.history import History, open_history
 from familiar_engine.voice.calls import Calls
@@ -71,6 +79,7 @@ class Engine:
         self.events = events
         self.recent_log = recent
         self.clock = clock
+        self.upkeep = Upkeep(clock, lambda: events.publish(UpkeepChanged()))
         recorder = Recorder(history, self.profile, events)
         self.models = Models(self.profile, files.secrets, clock, meter=recorder)
         self.audiences = Audiences(history.places, self.profile)
@@ -105,6 +114,7 @@ class Engine:
         )
         self._replier = Replier(writer, recorder, events, clock)
         gate = Gate(files, history.places)
+        gate.checks.append(Flooding(self.profile, events).check)
         interjections = Interjections(
             files, history.turns, gate, self.models, self.asides, clock, self._is_present
         )
@@ -132,11 +142,20 @@ class Engine:
             self.cast_editing, self.cast_binding, memory_parts, self.stage.trigger
         )
         self.discord.command_sets.append(cast_commands.add_to)
+        reach = Reach(
+            lambda: self.discord.status.link is Link.CONNECTED,
+            lambda: [listing.place for listing in self.discord.listings()],
+            lambda: call.place.id if (call := self.calls.call) and call.people else None,
+        )
+        self.rhythm = Rhythm(writer, self.inbox, self.channels, self.takes, self.mind, reach)
         floor.outlets[SPOKEN] = self.calls
         floor.outlets[unplatformed.PLATFORM] = self.console
         floor.outlets[translate.PLATFORM] = self.discord.outlet
         self.toolbox.offers.append(Builtins(self.mind, self.discord.outlet.react).offer)
         self.discord.command_sets.append(partial(add_take_commands, self.takes))
+        stream = TwitchConnection(files, self.inbox, self._find_place, events, clock)
+        self.twitch = TwitchControls(files, stream, events)
+        self.discord.command_sets.append(partial(add_twitch_commands, self.twitch))
         self.greetings = Greetings(memory_parts, self.inbox)
         self.discord.command_sets.append(partial(add_greet_command, self.greetings))
 
@@ -151,8 +170,8 @@ class Engine:
     async def change_settings(self, changes: Mapping[str, object]) -> None:
         await self.files.edit(partial(change_settings, self.files.folder, changes))
 
-    async def change_persona(self, before: str, after: str) -> None:
-        await self.files.edit(partial(change_text, self.files.folder.character, before, after))
+    async def change_persona(self, path: Path, before: str, after: str) -> None:
+        await self.files.edit(partial(change_text, path, before, after))
 
     async def follow_files(self) -> None:
         """Brings what is running into line with the files, now and after each change."""
@@ -163,18 +182,29 @@ class Engine:
                 changed.set()
 
         self.events.listen(note)
-        while True:
-            changed.clear()
-            await self.channels.follow_subscriptions()
-            await self._senses.follow_subscriptions()
-            await self.cast.follow_files()
-            await self._replier.warm_up(CONSOLE.id, TYPED)
-            await changed.wait()
+        try:
+            while True:
+                changed.clear()
+                await self.channels.follow_subscriptions()
+                await self._senses.follow_subscriptions()
+                await self.cast.follow_files()
+                await self._replier.warm_up(CONSOLE.id, TYPED)
+                await changed.wait()
+        finally:
+            self.events.ignore(note)
+
+    def places_in_sight(self) -> dict[int, Place]:
+        """Those with a history, and those that Discord lists."""
+        listed = {each.place.id: each.place for each in self.discord.listings()}
+        return self.history.places.known | listed
+
+    def _find_place(self, place_id: int) -> Place | None:
+        return self.history.places.known.get(place_id) or self.places_in_sight().get(place_id)
 
     def _is_present(self, room: Room) -> bool:
         if room.thread == SPOKEN:
             return bool(self.calls.call and self.calls.call.place.id == room.place_id)
-        return self.profile.subscriptions.covers(self.history.places.known[room.place_id])
+        return self.channels.listens(self.history.places.known[room.place_id])
 
 
 @asynccontextmanager
@@ -197,6 +227,8 @@ async def open_familiar(
         opened.push_async_callback(engine.models.close)
         opened.push_async_callback(engine.mind.recall.close)
         await engine.cast.load()  # Before an interrupted erasure is finished.
+        await engine.rhythm.load()
+        opened.push_async_callback(engine.rhythm.close)
         await engine.mind.load(read_only=not holder)
         if holder:
             await history.places.remember(CONSOLE)
@@ -219,14 +251,21 @@ async def run_familiar(
             log.warning("%s", problem)
 
         # Undone in reverse: nothing new arrives, then replies end, then their models.
-        tasks = Tasks()
+        tasks = engine.upkeep
         running.push_async_callback(engine.inbox.close)
         running.push_async_callback(engine.stage.close)
         running.push_async_callback(engine.calls.end)
+        running.push_async_callback(engine.rhythm.close)
         running.push_async_callback(tasks.cancel)
-        tasks.start(engine.files.watch(), "Watching the files")
-        tasks.start(engine.follow_files(), "Following the files")
+        # Ends first, so that a full disk cannot hold up the stop.
+        patience = engine.history.connection.patient(partial(tasks.report, "The database"))
+        await running.enter_async_context(patience)
+        tasks.keep(engine.files.watch, "Watching the files")
+        tasks.keep(engine.follow_files, "Following the files")
         engine.mind.start(tasks)
+        tasks.keep(engine.rhythm.run, "Keeping time")
         if on_discord:
-            tasks.start(engine.discord.run(), "The connection to Discord")
+            tasks.keep(engine.discord.run, "The connection to Discord")
+            tasks.keep(engine.twitch.connection.run, "The connection to Twitch")
+            tasks.start(show_sleep(engine.discord, engine.rhythm.sleep, engine.events), "Presence")
         yield engine

@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from logging.handlers import RotatingFileHandler
@@ -37,6 +37,15 @@ class SafeFormatter(logging.Formatter):
         return printable(self._secrets.redact(super().format(record)))
 
 
+class _LogFile(RotatingFileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
+        """On a full disk, logging would print each record over the panel, secrets and all."""
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 class RecentLines(logging.Handler):
     def __init__(self, clock: Clock) -> None:
         super().__init__()
@@ -58,7 +67,7 @@ class RecentLines(logging.Handler):
 @contextmanager
 def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines]:
     path.parent.mkdir(exist_ok=True)
-    file = RotatingFileHandler(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+    file = _LogFile(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
     file.setFormatter(SafeFormatter(secrets))
     recent = RecentLines(clock)
     recent.setFormatter(SafeFormatter(secrets, "%(message)s"))

@@ -4,21 +4,36 @@ Only what the picker needs is imported here. The engine loads behind the first p
 """
 
 import asyncio
+import logging
+import time
+import traceback
+from collections import deque
 from contextlib import AsyncExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from rich.text import Text
 from textual.app import App
 from textual.binding import Binding
+from textual.message import Message
+from textual.worker import WorkerFailed
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.screens.picker import Picker
+from familiar_tui.signals import on_sigterm
 from familiar_tui.theme import LANTERN
 
 if TYPE_CHECKING:
     from familiar_engine.domain.ports import Clock
     from familiar_engine.engine import Engine
+
+log = logging.getLogger(__name__)
+
+# The panel is built afresh after a fault, unless there have been this many in this time.
+_MOST_FAULTS = 3
+_FAULTS_WITHIN_S = 60
+_QUIT_ID = "quit-mid-call"
 
 
 class FamiliarApp(App[None]):
@@ -37,6 +52,8 @@ class FamiliarApp(App[None]):
         self._picker = Picker(data)
         self._hosting = AsyncExitStack()
         self._switching = asyncio.Lock()
+        self._fault_times: deque[float] = deque(maxlen=_MOST_FAULTS)
+        self._is_mending = False
         self.animation_level = "none"
         self.register_theme(LANTERN)
         self.theme = LANTERN.name
@@ -45,6 +62,8 @@ class FamiliarApp(App[None]):
         return self._picker
 
     def on_ready(self) -> None:
+        if not self.is_headless:
+            on_sigterm(asyncio.get_running_loop(), self.exit)
         if self._first_id:
             self.open_familiar(self._first_id)
         else:
@@ -56,6 +75,21 @@ class FamiliarApp(App[None]):
     def open_familiar(self, familiar_id: str) -> None:
         self.run_worker(self._switch_to(familiar_id))
 
+    async def action_quit(self) -> None:
+        """Asks first in a call. Quitting again is an answer."""
+        line = self.engine and self.engine.calls.line
+        if not line or self.screen.id == _QUIT_ID:
+            self.exit()
+            return
+        from familiar_tui.screens.dialog import Confirm
+
+        async def leave() -> None:
+            self.exit()
+
+        question = Confirm("Quit in mid-call?", f"That ends the call in {line.place.label}.", leave)
+        question.id = _QUIT_ID
+        self.push_screen(question)
+
     async def on_unmount(self) -> None:
         async with self._switching:
             await self._stop()
@@ -63,10 +97,11 @@ class FamiliarApp(App[None]):
     async def _switch_to(self, familiar_id: str) -> None:
         async with self._switching:
             if self.engine and self.engine.files.folder.id == familiar_id:
+                if len(self.screen_stack) == 1:
+                    await self._show_panel(self.engine)
                 return
             await self._picker.show_waking(familiar_id)
-            while len(self.screen_stack) > 1:
-                await self.pop_screen()
+            await self._back_to_picker()
             await self._stop()
             try:
                 await self._start(familiar_id)
@@ -76,16 +111,71 @@ class FamiliarApp(App[None]):
     async def _start(self, familiar_id: str) -> None:
         await _load_panel()
         from familiar_engine.engine import run_familiar
-        from familiar_tui.screens.panel import Panel
 
         folder = await asyncio.to_thread(self.data.open, familiar_id)
         running = run_familiar(self.data, folder, "the panel", clock=self._clock)
         self.engine = await self._hosting.enter_async_context(running)
-        await self.push_screen(Panel(self.engine, self.data))
+        await self._show_panel(self.engine)
+
+    async def _show_panel(self, engine: "Engine") -> None:
+        from familiar_tui.screens.panel import Panel
+
+        await self.push_screen(Panel(engine, self.data))
+
+    async def _back_to_picker(self) -> None:
+        while len(self.screen_stack) > 1:
+            await self.pop_screen()
 
     async def _stop(self) -> None:
         self.engine = None
         await self._hosting.aclose()
+
+    async def _dispatch_message(self, message: Message) -> None:
+        """Every key's action runs in here, and an error would end the app's own message loop."""
+        try:
+            await super()._dispatch_message(message)
+        except Exception as error:
+            self._handle_exception(error)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would exit, and take the familiar with it."""
+        if isinstance(error, WorkerFailed) and isinstance(error.error, Exception):
+            error = error.error
+        if not self.engine or self._exit:
+            super()._handle_exception(error)
+            return
+        self._exception = self._exception or error  # Only a test raises it, as it ends.
+        log.error("The panel failed", exc_info=error)
+        if not self._is_mending:
+            self._is_mending = True
+            self.run_worker(self._mend(error))
+
+    def _fatal_error(self) -> None:
+        """Textual's own traceback shows local variables, which hold keys and messages."""
+        from familiar_engine.config.secrets import Secrets
+
+        trace = "".join(traceback.format_exception(self._exception))
+        self.panic(Text(Secrets(self.data.env_file).redact(trace)))
+
+    async def _mend(self, error: Exception) -> None:
+        """A widget whose handler failed is dead for good, so the whole screen is replaced."""
+        times = self._fault_times
+        async with self._switching:
+            try:
+                await self._back_to_picker()
+            finally:
+                self._is_mending = False
+            if not self.engine:
+                return
+            if len(times) == _MOST_FAULTS and time.monotonic() - times[0] < _FAULTS_WITHIN_S:
+                name, path = self.engine.name, self.engine.files.folder.log
+                still = f"The panel keeps failing, but {name} is still running. See {path}."
+                self._picker.show_failure(FamiliarError(still))
+                return
+            times.append(time.monotonic())
+            await self._show_panel(self.engine)
+            fault = f"The panel was reopened after a fault ({type(error).__name__}). See the Log."
+            self.notify(fault, severity="error", markup=False, timeout=10)
 
 
 async def _load_panel() -> None:

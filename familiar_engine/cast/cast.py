@@ -15,7 +15,7 @@ from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room, T
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import CastChanged
 from familiar_engine.facts import Permissions, Sheet, compile_sheet
-from familiar_engine.memory.erasure.erased import Erasing
+from familiar_engine.memory.erasure.erased import Erasing, Written
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.store.cast import Amendment, CastChanges, Revision
 
@@ -190,10 +190,13 @@ class Cast:
         """Someone who is forgotten takes with them the entities that they own."""
         for slug in erasing.people:
             await self._erase_person(slug)
+        written = [_written(each) for some in self._amendments.values() for each in some]
+        quoting = await erasing.quoting(written) if written else set()
         await self._drop_amendments(
             lambda each: (
                 not erasing.turn_ids.isdisjoint(each.source_ids)
-                or erasing.names_them(f"{each.before}\n{each.after}")
+                or _written(each) in quoting
+                or erasing.names_them(each.after)
             )
         )
 
@@ -256,6 +259,10 @@ class Cast:
             id: x for id, x in self._sheets.items() if self.by_id(id) is entities.get(id)
         }
         self._entities, self._bound = entities, dict(bound)
+
+
+def _written(amendment: Amendment) -> Written:
+    return amendment.after, max(amendment.source_ids, default=0)
 
 
 def _report(entity: Entity) -> None:

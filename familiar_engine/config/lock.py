@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
 from familiar_engine.config.files import read_text, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.leftovers import finish_restore, sweep_drafts
 from familiar_engine.domain.errors import FamiliarError, FileError
 
 
@@ -29,7 +30,19 @@ def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
     except OSError as error:
         raise FileError(folder.path, "", f"cannot be written ({error.strerror})") from error
     try:
+        _tidy(folder, was_killed=nameplate.exists())
         write_atomically(nameplate, f"{holder} (process {os.getpid()})\n")
         yield
     finally:
+        with suppress(OSError):
+            nameplate.unlink()
         lock.release()
+
+
+def _tidy(folder: FamiliarFolder, *, was_killed: bool) -> None:
+    try:
+        finish_restore(folder)
+        if was_killed:
+            sweep_drafts(folder)
+    except OSError as error:
+        raise FileError(folder.path, "", f"cannot be written ({error.strerror})") from error

@@ -8,6 +8,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from familiar_engine.config.fields import Choice, Lines, Listed, Number, Table
+from familiar_engine.config.times import time_as_written, time_of_day
 from familiar_engine.domain.chat import SPOKEN
 
 NEW_THREAD = "$new"
@@ -20,15 +21,14 @@ _SHORTHANDS = {
     "@monthly": "0 0 1 * *",
     "@yearly": "0 0 1 1 *",
 }
-_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)", re.ASCII)
 _THREAD = re.compile(r"(?:[\w.:-]|\$\{(?:sender|channel)\}){0,60}")
 _CRON_HELP = 'five cron fields, such as "0 9 * * mon-fri", or a time of day, such as "09:00"'
 
 
 def checked_cron(spelling: str) -> str:
     """As five fields. Raises ValueError, with the cause."""
-    if daily := _TIME_OF_DAY.fullmatch(spelling):
-        return f"{int(daily[2])} {int(daily[1])} * * *"
+    if daily := time_of_day(spelling):
+        return f"{daily[1]} {daily[0]} * * *"
     fields = _SHORTHANDS.get(spelling.casefold(), spelling).split()
     if len(fields) != 5 or len(spelling) > 200:
         raise ValueError(f"use {_CRON_HELP}")
@@ -43,11 +43,8 @@ def checked_cron(spelling: str) -> str:
 
 def _moment(value: object) -> str:
     spelling = " ".join(str(value).upper().split())
-    try:
-        moment = datetime.fromisoformat(spelling)
-    except ValueError:
-        moment = None
-    if not moment or ":" not in spelling or not 2000 <= moment.year < 3000:
+    moment = time_as_written(spelling)
+    if not re.search(r":|\d ?[AP]M", spelling) or not 2000 <= moment.year < 3000:
         raise ValueError('use a date and a time, such as "2027-03-04 18:30"')
     return moment.isoformat(" ", "seconds" if moment.second else "minutes")
 
@@ -61,7 +58,8 @@ def _thread(name: str) -> str:
     return "" if name == "main" else name
 
 
-Cron = Annotated[str, AfterValidator(checked_cron)]
+# TOML reads 23:00:00 without quotes as a time.
+Cron = Annotated[str, BeforeValidator(str), AfterValidator(checked_cron)]
 _Text = Annotated[str, Field(max_length=8000)]
 _Pattern = Annotated[str, Field(max_length=200)]
 _Thread = Annotated[str, AfterValidator(_thread)]

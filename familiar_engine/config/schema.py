@@ -138,8 +138,14 @@ def _subtable(field: FieldInfo) -> type[BaseModel] | None:
 
 def row_model(model: type[BaseModel], name: object) -> type[BaseModel] | None:
     """What each [[name]] holds, if `model` has such rows."""
+    return _held_in(list, model, name)
+
+
+def _held_in(container: type, model: type[BaseModel], name: object) -> type[BaseModel] | None:
+    """In a dict, they are tables that people name: [subagents.NAME]."""
     field = model.model_fields.get(str(name))
-    kind = get_args(field.annotation)[0] if field and get_origin(field.annotation) is list else None
+    annotation = field.annotation if field else None
+    kind = get_args(annotation)[-1] if get_origin(annotation) is container else None
     return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
 
 
@@ -150,7 +156,7 @@ def settings_of(model: type[BaseModel], prefix: tuple[str, ...] = ()) -> dict[st
     for name, field in model.model_fields.items():
         if table := _subtable(field):
             found |= settings_of(table, (*prefix, name))
-        elif not row_model(model, name):
+        elif not (row_model(model, name) or _held_in(dict, model, name)):
             setting = Setting((*prefix, name), model)
             found[setting.key] = setting
     return found
@@ -182,6 +188,11 @@ def _explained(model: type[BaseModel], errors: Sequence[ErrorDetails]) -> tuple[
         if inside:
             key, fix = _explained(rows, [{**error, "loc": tuple(inside[1:])}])
             return f"{name} {int(inside[0]) + 1}, {key}".rstrip(", "), fix
+    if inside and (table := _held_in(dict, model, name)):
+        if not inside[1:]:
+            return f"{name}.{inside[0]}", f"put each one's keys under a heading [{name}.NAME]"
+        key, fix = _explained(table, [{**error, "loc": tuple(inside[1:])}])
+        return f"{name}.{inside[0]}.{key}", fix
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
     if setting := settings_of(model).get(key):
         return key, setting.fix_for(error)
@@ -214,6 +225,8 @@ def _not_a_setting(model: type[BaseModel], key: str) -> str:
     keys = list(settings_of(model))
     if row_model(model, name := key.partition(".")[0]):
         return f"is made of [[{name}]] rows; edit them in the file, or in the Rhythm pane"
+    if _held_in(dict, model, name):
+        return f"is made of [{name}.NAME] tables; edit them in the file"
     if inside := [each for each in keys if each.startswith(f"{key}.")]:
         return f"is a table; name a setting in it, such as {inside[0]}"
     tables = [each.rpartition(".")[0] for each in keys] + list(model.model_fields)

@@ -9,7 +9,15 @@ from pydantic import AfterValidator, Field
 from familiar_engine.config.fields import Choice, Id, Lines, Listed, Number, Table, Tokens
 from familiar_engine.config.model_names import SPELLINGS, ModelName
 from familiar_engine.config.rhythm_settings import Routes, Schedules, SleepSettings, SpendSettings
-from familiar_engine.config.shaping_settings import ProfileSettings
+from familiar_engine.config.shaping_settings import (
+    CompactionSettings,
+    ContinuitySettings,
+    LogLevel,
+    Minutes,
+    ProfileSettings,
+    RecollectionSettings,
+    Subagents,
+)
 from familiar_engine.config.twitch_settings import TwitchSettings
 from familiar_engine.config.typing_settings import TypingSettings
 from familiar_engine.config.voice_settings import TtsSettings, VoiceSettings
@@ -141,6 +149,7 @@ class MemorySettings(Table):
         description="Lets recall go by meaning: a Hugging Face repository or a folder, with an "
         "ONNX model. Empty to go by words alone."
     )
+    recollection: RecollectionSettings
 
 
 class WriterSettings(Table):
@@ -181,6 +190,10 @@ class DiscordSettings(Table):
     )
     max_bot_turns: Annotated[int, Field(ge=1, le=50), Number] = Field(
         description="How many times it answers bots before a person has to speak."
+    )
+    flood_limit: Annotated[int, Field(ge=0, le=1000), Number] = Field(
+        description="Messages a minute from one person, past which they get no answer. Their "
+        "share of an hour and of a day follows from it. 0 is no limit."
     )
 
 
@@ -226,6 +239,14 @@ class Settings(Table):
     voice_lull_timeout: Annotated[float, Field(ge=1, le=600), Number] = Field(
         description="The same, in a call."
     )
+    log_level: LogLevel = Field(description="The least that is logged. No level logs messages.")
+    session_idle_minutes: Minutes = Field(
+        description="Idle for this long, it unloads the embedded model; 0 for never."
+    )
+    unescape_newlines: bool = Field(description="Whether \\n in a message becomes a new line.")
+    echo_text: bool = Field(
+        description="Whether its answer to a schedule with no channel comes back in its next turn."
+    )
     profile: ProfileSettings
     typing_simulation: TypingSettings
     tools: ToolSettings
@@ -236,6 +257,8 @@ class Settings(Table):
     layers: LayerSettings
     memory: MemorySettings
     memory_writer: WriterSettings
+    compaction: CompactionSettings
+    continuity: ContinuitySettings
     discord: DiscordSettings
     twitch: TwitchSettings
     tts: TtsSettings
@@ -244,6 +267,7 @@ class Settings(Table):
     spend: SpendSettings
     schedules: Schedules
     routes: Routes
+    subagents: Subagents
 
     @property
     def zone(self) -> ZoneInfo:

@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.draft import Draft
-from familiar_engine.conversation.turn import Replier
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn
+from familiar_engine.conversation.turn import Replier, fault_in
+from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn, TurnState
 from familiar_engine.domain.ports import Outlet
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
@@ -159,7 +159,11 @@ class Floor:
         self._more_due.add(room)
         outlet, alike = next(groupby(due, lambda turn: self.outlet(room, turn.author)))
         place, starts = self._places.known[room.place_id], self._fresh_starts[room]
-        await self._replier.reply(place, outlet, self.as_arrived(alike), self.as_arrived(latest))
+        due = self.as_arrived(alike)
+        try:
+            await self._replier.reply(place, outlet, due, self.as_arrived(latest))
+        except Exception as error:  # Left due, they would fail again ahead of every later message.
+            await self._replier.recorder.mark(due, TurnState.FAILED, str(fault_in(place, error)))
         if self._fresh_starts[room] == starts:
             del self._fresh_starts[room]
 

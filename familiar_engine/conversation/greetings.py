@@ -6,6 +6,7 @@ from familiar_engine.conversation.permissions import require_steward
 from familiar_engine.domain.chat import Caller, Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.memory.parts import MemoryParts
+from familiar_engine.rhythm.routes import Routing
 
 
 class Greetings:
@@ -34,5 +35,5 @@ class Greetings:
             return
         if place.server_id is not None:
             require_steward(self._parts.profile, caller, place)
-        if not self._parts.profile.subscriptions.covers(place):
+        if not Routing.of(self._parts.profile).reaches(place):
             raise NotAllowedError("I am not listening here. Use /subscribe-text first.")

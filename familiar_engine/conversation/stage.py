@@ -27,9 +27,10 @@ from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.facts import MAX_HISTORY, Outcome
+from familiar_engine.facts.directives import MAX_RETRY_MS
 from familiar_engine.memory.parts import MemoryParts
+from familiar_engine.rhythm.routes import Routing
 
-LONGEST_RETRY_MS = 600_000
 _MOST_RETRIES = 20
 _TURNS_READ = 20
 _PROMPTER = Author(EVENT, "stage", "Scene")
@@ -66,7 +67,7 @@ class Stage:
 
     async def trigger(self, entity: Entity, place: Place, caller: Caller, verb: str = "") -> None:
         """It answers whatever its sheet says. Whether the caller may ask is decided above."""
-        if not self._parts.profile.subscriptions.covers(place) and place.id:
+        if not Routing.of(self._parts.profile).reaches(place) and place.id:
             raise NotAllowedError("I am not listening here. Ask with /subscribe-text.")
         persona = self._cast.persona_of(caller.author, place)
         who = persona.name if persona else caller.author.label
@@ -119,7 +120,7 @@ class Stage:
 
     async def _retry(self, turn: Turn, casting: Casting, wait_ms: int, passes: int) -> None:
         casting = replace(casting, retry_ms=casting.retry_ms + wait_ms)
-        if casting.retry_ms > LONGEST_RETRY_MS:
+        if casting.retry_ms > MAX_RETRY_MS:
             return
         await self._parts.clock.sleep(wait_ms / 1000)
         async with self._inbox.floor.speaking(turn.room):

@@ -100,10 +100,7 @@ class Replier:
             failure = error
         except Exception as error:
             if not stopper.expired():
-                log.exception("A reply in %s failed", reply.place)
-                failure = FamiliarError(
-                    f"a fault in Familiar ({type(error).__name__}); see the log"
-                )
+                failure = fault_in(reply.place, error)
         finally:
             self.underway.pop(room, None)
             if reply.delivered:
@@ -133,3 +130,8 @@ class Replier:
             return
         with suppress(DeliveryError):
             await outlet.notify(place, NOTICE)
+
+
+def fault_in(place: Place, error: Exception) -> FamiliarError:
+    log.error("A reply in %s failed", place, exc_info=error)
+    return FamiliarError(f"a fault in Familiar ({type(error).__name__}); see the log")

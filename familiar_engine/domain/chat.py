@@ -123,6 +123,7 @@ class Address(StrEnum):
     FOLLOW_UP = "in mid-exchange"
     INTERRUPTION = "talked over it"
     CUE = "cued"
+    ROUTE = "its route answers everything"
 
 
 # A place's lines of history. What is said in a call stays apart from what is typed beside it.

@@ -87,6 +87,11 @@ class SpeechUsed:
     amount: float
 
 
+@dataclass(frozen=True, slots=True)
+class UpkeepChanged:
+    """Background work or the database began to fail, or recovered."""
+
+
 class Link(StrEnum):
     OFF = "off"
     CONNECTING = "connecting"
@@ -125,6 +130,7 @@ Event = (
     | CastChanged
     | RhythmChanged
     | SpeechUsed
+    | UpkeepChanged
     | LinkChanged
     | TwitchChanged
 )

@@ -21,7 +21,7 @@ from familiar_engine.facts.permissions import People
 from familiar_engine.facts.problems import FactError, suggestion
 from familiar_engine.facts.window import Window
 
-MAX_RETRY_MS = 24 * 3_600_000
+MAX_RETRY_MS = 600_000
 MAX_STRINGS = 50
 LISTS = ("edit", "view", "use", "blacklist")
 
@@ -63,7 +63,7 @@ def _switch(argument: str, compiler: Compiler) -> bool:
 def _retry(argument: str, compiler: Compiler) -> int:
     found = re.fullmatch(r"([0-9]{1,12})\s*(?:ms)?", argument)
     if not found or int(found[1]) > MAX_RETRY_MS:
-        raise FactError("give the milliseconds to wait, up to a day's, as in $retry 3000")
+        raise FactError("give the milliseconds to wait, up to 600000, as in $retry 3000")
     return int(found[1])
 
 

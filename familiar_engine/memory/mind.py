@@ -5,7 +5,7 @@ from dataclasses import replace
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
-from familiar_engine.domain.tasks import Tasks
+from familiar_engine.domain.tasks import Upkeep
 from familiar_engine.memory.erasure import Erasure, RepliesPaused
 from familiar_engine.memory.files.library import Library
 from familiar_engine.memory.parts import MemoryParts
@@ -32,10 +32,10 @@ class Mind:
         if not read_only:
             await self.erasure.finish_interrupted()
 
-    def start(self, tasks: Tasks) -> None:
-        tasks.start(self.library.run(), "Keeping the memory files")
-        tasks.start(self.recall.run(), "Indexing")
-        tasks.start(self.projectors.run(), "Summarising and remembering")
+    def start(self, tasks: Upkeep) -> None:
+        tasks.keep(self.library.run, "Keeping the memory files")
+        tasks.keep(self.recall.run, "Indexing")
+        tasks.keep(self.projectors.run, "Summarising and remembering")
 
     async def correct(self, memory: Memory, text: str) -> Memory:
         """The operator's correction keeps the audience and sources of what it supersedes."""

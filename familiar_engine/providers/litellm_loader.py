@@ -5,6 +5,10 @@ import gc
 import os
 import threading
 
+# One frame of the panel makes thousands of objects. At Python's 700 they outlive several
+# collections, and collecting then takes as long as painting.
+_YOUNG_OBJECTS = 10_000
+
 _importing = threading.Lock()
 _loaded = threading.Event()
 
@@ -35,6 +39,7 @@ def _load() -> None:
 
             litellm_calls.warm_up()
             gc.freeze()
+            gc.set_threshold(_YOUNG_OBJECTS)
         finally:
             gc.enable()
         _loaded.set()

@@ -3,8 +3,8 @@
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, asynccontextmanager, closing
 from datetime import UTC, datetime
 from functools import wraps
 from pathlib import Path
@@ -13,12 +13,16 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from sqlite_utils import Database
 
 from familiar_engine.domain.errors import FileError
-from familiar_engine.store.migrations import migrate, version_of
+from familiar_engine.domain.tasks import Tasks
+from familiar_engine.store.backlog import Backlog, code_of
+from familiar_engine.store.migrations import copies_of, migrate, version_of
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _BUSY_WAIT_MS = 5000
+_BUSY_WAIT_WITH_BACKLOG_MS = 20
+_RETRY_PAUSE_S = 0.25
 _SCRUB_PAUSE_S = 0.02
 _SCRUB_TRIES = 3000
 
@@ -33,6 +37,9 @@ class Connection:
         self.familiar_id = familiar_id
         # With one worker, work is done in the order that it was asked for.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="history")
+        self._backlog: Backlog | None = None
+        self._report: Callable[[str], None] = lambda _: None
+        self._damage = ""
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator["Connection"]:
@@ -41,11 +48,49 @@ class Connection:
             yield self
 
     async def run(self, work: Callable[[], Result]) -> Result:
+        if self._backlog:
+            outcome: Future[Result] = Future()
+            self._thread.submit(self._backlog.do, (work, outcome))
+        else:
+            outcome = self._thread.submit(work)
         try:
             # Shielded, so that a write that was asked for is made even if its caller is cancelled.
-            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work)))
+            return await asyncio.shield(asyncio.wrap_future(outcome))
         except sqlite3.Error as error:
-            raise _unusable(self.path, error) from error
+            failure = unusable(self.path, error)
+            if _is_damage(error):
+                self._damage = f"{self.path.name} {failure.fix}"
+                self._report(self._damage)
+            raise failure from error
+
+    @asynccontextmanager
+    async def patient(self, report: Callable[[str], None]) -> AsyncIterator[None]:
+        """Within it, a write waits for a lock to lift or a disk to have room, and does not fail.
+
+        `report` is told what is wrong, and "" once nothing is.
+        """
+        loop, refused, retrying = asyncio.get_running_loop(), asyncio.Event(), Tasks()
+        backlog = Backlog(self.db, lambda: loop.call_soon_threadsafe(refused.set))
+        self._thread.submit(self.db.execute, f"PRAGMA busy_timeout = {_BUSY_WAIT_WITH_BACKLOG_MS}")
+        self._backlog, self._report, self.reader._report = backlog, report, report
+        retrying.start(self._retry(backlog, refused), "Waiting for the disk")
+        try:
+            yield
+        finally:
+            self._backlog = None
+            self._thread.submit(self.db.execute, f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
+            self._thread.submit(backlog.give_up)
+            await retrying.cancel()
+
+    async def _retry(self, backlog: Backlog, refused: asyncio.Event) -> None:
+        while await refused.wait():
+            refused.clear()
+            await asyncio.sleep(_RETRY_PAUSE_S)
+            if refusal := await asyncio.wrap_future(self._thread.submit(backlog.retry)):
+                refused.set()
+                self._report(f"Messages are waiting: {self.path.name} takes no writes ({refusal}).")
+            else:
+                self._report(self._damage or self.reader._damage)
 
     @asynccontextmanager
     async def _kept_open(self, open_it: Callable[[], None]) -> AsyncIterator[None]:
@@ -61,7 +106,10 @@ class Connection:
         self.db.execute("PRAGMA query_only = ON")
 
     def _open(self) -> None:
-        self.path.touch(mode=0o600)
+        try:
+            self.path.touch(mode=0o600)
+        except OSError as error:
+            raise FileError(self.path, "", f"cannot be written ({error.strerror})") from error
         self.db = Database(self.path, execute_plugins=False)
         try:
             migrate(self.db, self.path)
@@ -98,7 +146,8 @@ class Repository:
         self._familiar_id = connection.familiar_id
 
     async def scrub(self) -> None:
-        """Erased text lingers in the write-ahead log until that is emptied."""
+        """Erased text lingers in the write-ahead log, and in any copy made before a migration."""
+        await asyncio.to_thread(_delete_copies, self._connection.path)
         for _ in range(_SCRUB_TRIES):
             if await self._connection.run(self._empty_log):
                 return
@@ -108,11 +157,12 @@ class Repository:
 
     def _empty_log(self) -> bool:
         # To wait here for a reader to finish would hold up every write.
+        (wait_ms,) = self._db.execute("PRAGMA busy_timeout").fetchone()
         self._db.execute("PRAGMA busy_timeout = 0")
         try:
             busy, *_ = self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         finally:
-            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
+            self._db.execute(f"PRAGMA busy_timeout = {wait_ms}")
         return not busy
 
     def _insert(self, table: str, row: dict[str, Any], on_conflict: str = "") -> int:
@@ -145,19 +195,39 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="milliseconds")
 
 
+def read_only(path: Path) -> AbstractContextManager[sqlite3.Connection]:
+    return closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))
+
+
 def check_database(path: Path) -> None:
     """Raises FileError unless the file is sound. Safe beside a running familiar."""
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
+        with read_only(path) as connection:
             version_of(Database(connection, execute_plugins=False), path)
             verdict = connection.execute("PRAGMA quick_check(1)").fetchone()[0]
     except sqlite3.Error as error:
-        raise _unusable(path, error) from error
+        raise unusable(path, error) from error
     if verdict != "ok":
-        raise _unusable(path, sqlite3.DatabaseError(verdict))
+        raise unusable(path, sqlite3.DatabaseError(verdict))
 
 
-def _unusable(path: Path, error: sqlite3.Error) -> FileError:
-    damaged = type(error) is sqlite3.DatabaseError
-    fix = "restore a copy, or move it away to start afresh" if damaged else "check the disk"
+def unusable(path: Path, error: sqlite3.Error) -> FileError:
+    if _is_damage(error):
+        fix = "restore a copy with `familiar restore`, or move it away to start afresh"
+    else:
+        is_locked = code_of(error) == sqlite3.SQLITE_BUSY
+        fix = "close the program that is writing to it" if is_locked else "check the disk"
     return FileError(path, "", f"cannot be used ({error}); {fix}")
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    return type(error) is sqlite3.DatabaseError
+
+
+def _delete_copies(path: Path) -> None:
+    for copy in copies_of(path):
+        try:
+            copy.unlink(missing_ok=True)
+        except OSError as error:
+            fix = f"holds erased text, and cannot be deleted ({error.strerror})"
+            raise FileError(copy, "", fix) from error

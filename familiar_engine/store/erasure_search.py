@@ -38,7 +38,10 @@ class ErasureSearch:
 
     def replies_to(self, ids: Collection[int]) -> list[int]:
         rows = self._db.execute(
-            f"SELECT DISTINCT reply_id FROM answers WHERE answered_id {AMONG}",
+            # An alarm that has rung answers the message that set it, and is answered in turn.
+            f"WITH RECURSIVE found (id) AS (SELECT reply_id FROM answers WHERE answered_id {AMONG}"
+            " UNION SELECT reply_id FROM found JOIN answers ON answered_id = id)"
+            " SELECT id FROM found",
             [json.dumps(list(ids))],
         )
         return [id for (id,) in rows]

@@ -38,7 +38,7 @@ class PastErasures:
     def cover(
         self, speaker: str | None, place_id: int, platform_id: str | None, at: datetime
     ) -> bool:
-        targets = [Target(None, place_id), Target(_digest(speaker))]
+        targets = [Target(None, place_id), Target(digest_of(speaker))]
         if Target(None, place_id, platform_id) in self._times and platform_id:
             return True
         return any(timestamp(at) <= self._times.get(target, "") for target in targets)
@@ -50,7 +50,7 @@ class Erasures(Repository):
         row = {"familiar_id": self._familiar_id, "at": timestamp(at), "own_request": own_request}
         return [
             self._insert(
-                "erasures", row | target._asdict() | {"speaker_digest": _digest(target.speaker)}
+                "erasures", row | target._asdict() | {"speaker_digest": digest_of(target.speaker)}
             )
             for target in targets
         ]
@@ -155,5 +155,5 @@ class Erasures(Repository):
         ).rowcount
 
 
-def _digest(speaker: str | None) -> str | None:
+def digest_of(speaker: str | None) -> str | None:
     return speaker and hashlib.sha256(speaker.encode()).hexdigest()

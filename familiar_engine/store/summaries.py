@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from familiar_engine.domain.chat import SPOKEN, TYPED, Audience, Room, Turn
+from familiar_engine.domain.chat import Audience, Room, Turn
 from familiar_engine.domain.memory import Span, Summary
 from familiar_engine.store.database import Repository, timestamp, transaction
-from familiar_engine.store.turns import TURNS, turn_from
+from familiar_engine.store.turns import ROOMS, TURNS, turn_from
 from familiar_engine.store.unread import are_unchanged
 
 _IN_ROOM = "familiar_id = ? AND place_id = ? AND thread = ?"
@@ -48,11 +48,11 @@ class Summaries(Repository):
     def last_heard(self) -> dict[Room, datetime]:
         """The time of each room's latest turn, unless that is held or came from a log."""
         rows = self._db.execute(
-            "SELECT place_id, thread, at FROM places CROSS JOIN json_each(?) CROSS JOIN turns"
-            " ON turns.id = (SELECT id FROM turns WHERE familiar_id = places.familiar_id"
-            " AND place_id = places.id AND thread = value ORDER BY position DESC, id DESC LIMIT 1)"
-            " WHERE places.familiar_id = ? AND state NOT IN ('held', 'imported')",
-            [json.dumps([TYPED, SPOKEN]), self._familiar_id],
+            f"{ROOMS} SELECT place_id, thread, at FROM rooms CROSS JOIN turns"
+            " ON turns.id = (SELECT id FROM turns WHERE familiar_id = :owner"
+            " AND place_id = place AND thread = name ORDER BY position DESC, id DESC LIMIT 1)"
+            " WHERE state NOT IN ('held', 'imported')",
+            {"owner": self._familiar_id},
         )
         return {Room(place_id, thread): datetime.fromisoformat(at) for place_id, thread, at in rows}
 

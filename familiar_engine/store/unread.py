@@ -7,11 +7,11 @@ from datetime import datetime
 
 from sqlite_utils import Database
 
-from familiar_engine.domain.chat import SPOKEN, TYPED, Room, Turn
+from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.store.database import transaction
 from familiar_engine.store.memories import MEMORIES, Memories, memory_from
-from familiar_engine.store.turns import TURNS, turn_from
+from familiar_engine.store.turns import ROOMS, TURNS, turn_from
 
 BATCH_TURNS = 50
 BATCH_CHARACTERS = 24_000
@@ -67,11 +67,11 @@ class Unread(Memories):
     def rooms(self, last_ticket: int) -> list[Room]:
         """Those whose next turn has that ticket or an earlier one. The oldest comes first."""
         rows = self._db.execute(
-            "SELECT place_id, thread FROM places CROSS JOIN json_each(?) CROSS JOIN unread_turns"
-            " ON ticket = (SELECT ticket FROM unread_turns WHERE place_id = places.id"
-            " AND thread = value ORDER BY position, turn_id LIMIT 1)"
-            " WHERE familiar_id = ? AND +ticket <= ? ORDER BY position",
-            [json.dumps([TYPED, SPOKEN]), self._familiar_id, last_ticket],
+            f"{ROOMS} SELECT place_id, thread FROM rooms CROSS JOIN unread_turns"
+            " ON ticket = (SELECT ticket FROM unread_turns WHERE place_id = place"
+            " AND thread = name ORDER BY position, turn_id LIMIT 1)"
+            " WHERE +ticket <= :last ORDER BY position",
+            {"owner": self._familiar_id, "last": last_ticket},
         )
         return [Room(*row) for row in rows]
 

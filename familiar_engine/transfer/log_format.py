@@ -7,6 +7,7 @@ from datetime import tzinfo
 from functools import lru_cache
 from typing import Any
 
+from familiar_engine.config.times import parse_time
 from familiar_engine.domain.chat import CONSOLE, MAX_ID, SPOKEN, TYPED, Author, Mode, Place
 from familiar_engine.domain.chat import PlaceKind as Kind
 from familiar_engine.domain.readers import OPEN
@@ -15,7 +16,6 @@ from familiar_engine.domain.unplatformed import person_called, place_numbered
 from familiar_engine.store.database import timestamp
 from familiar_engine.store.transfer_in import Entry
 from familiar_engine.store.turns import position_of
-from familiar_engine.transfer.times import parse_time
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_NAME_CHARACTERS = 200

@@ -23,10 +23,12 @@ _LEAD_IN_FRAMES = 10  # A word begins before the detector is sure of it.
 # The detector is slow to notice an end, and loudness mistakes the inside of "back gate" for one.
 # Together they find a pause sooner than either could safely.
 _QUIET_SHARE_OF_PEAK = 10 ** (-37 / 10)
-_IN_DOUBT_BELOW = 0.8
+_IN_DOUBT_BELOW = 0.9
 # The detector misses a last "s" or "k", which is louder than this. A breath is softer.
 _LOUD_SHARE_OF_PEAK = 10 ** (-28 / 10)
-# A noisy room is never quiet, so there the detector decides alone.
+# In a noisy room, both are measured from the noise that came before the speech.
+_QUIET_OVER_NOISE, _LOUD_OVER_NOISE, _MOST_NOISE_SHARE_OF_PEAK = 2, 8, 10 ** (-20 / 10)
+# Some noise is never quiet, so there the detector decides alone.
 _UNSPOKEN_FRAMES, _UNSPOKEN_LOUD_FRAMES = 4, 8
 _LONGEST_CLOSURE_BLOCKS = 13  # The silence inside a word such as "stuck".
 _SAME_BREATH_S = 0.23  # With the time that it takes to notice the speech after it.
@@ -48,7 +50,7 @@ class Activity:
         self._lead_in: deque[bytes] = deque(maxlen=_LEAD_IN_FRAMES)
         self._probability = 0.0
         self._spoken_run = self._unspoken_run = self._quiet_run = 0
-        self._peak = 0.0
+        self._peak = self._noise = 0.0
         self._is_loud = self._may_be_closure = False
         self._silent_at_cut_s = math.inf
         self._sounded_s = self._spoken_s = 0.0
@@ -101,7 +103,7 @@ class Activity:
         for power in _powers(audio) if self._may_be_closure else ():
             if self._quiet_run > _LONGEST_CLOSURE_BLOCKS:
                 self._may_be_closure = False
-            elif power > self._peak * _LOUD_SHARE_OF_PEAK:
+            elif power > self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE):
                 lead_in = self._begin()
                 self._measure(audio)
                 return lead_in
@@ -114,9 +116,12 @@ class Activity:
             or self._silent_at_cut_s + len(self._lead_in) * _FRAME_S < _SAME_BREATH_S
         )
         lead_in = b"".join(self._lead_in)
-        self._lead_in.clear()
         if not self.was_cut_short:
-            self._peak = max(_powers(lead_in))
+            powers = sorted(_powers(lead_in))
+            self._peak = powers[-1]
+            if len(self._lead_in) == _LEAD_IN_FRAMES:
+                self._noise = powers[len(powers) // 4]
+        self._lead_in.clear()
         self.in_speech, self._may_be_closure, self._quiet_run = True, False, 0
         self._sounded_s = self._spoken_s = self.last_audio_s
         return lead_in
@@ -125,14 +130,18 @@ class Activity:
         powers = _powers(audio)
         for index, power in enumerate(powers, 1):
             self._peak = max(self._peak, power)
-            self._is_loud = power > self._peak * _LOUD_SHARE_OF_PEAK
-            if power <= self._peak * _QUIET_SHARE_OF_PEAK:
+            self._is_loud = power > self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE)
+            if power <= self._level(_QUIET_SHARE_OF_PEAK, _QUIET_OVER_NOISE):
                 self._quiet_run += 1
                 continue
             self._quiet_run = 0
             self._sounded_s = self.last_audio_s - (len(powers) - index) * _BLOCK_S
             if not self._unspoken_run:
                 self._spoken_s = self._sounded_s
+
+    def _level(self, share_of_peak: float, over_noise: float) -> float:
+        noise = min(self._noise, self._peak * _MOST_NOISE_SHARE_OF_PEAK)
+        return max(self._peak * share_of_peak, noise * over_noise)
 
     def _take_frames(self) -> bytes:
         whole = len(self._unframed) // FRAME_BYTES * FRAME_BYTES

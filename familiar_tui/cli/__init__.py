@@ -1,6 +1,7 @@
 """The `familiar` command. Each subcommand imports what it needs, so that none waits for another."""
 
 from familiar_tui.cli import chat, config, doctor, forget, memory, new, recall, run, transfer, voice
+from familiar_tui.cli.backup import backup, restore
 from familiar_tui.cli.facts import facts
 from familiar_tui.cli.root import main
 
@@ -12,6 +13,8 @@ for command in (
     config.config,
     transfer.import_,
     transfer.export,
+    backup,
+    restore,
     recall.recall,
     memory.memory,
     forget.forget,

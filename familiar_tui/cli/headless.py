@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import signal
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -19,6 +18,7 @@ from familiar_engine.logs import SafeFormatter
 from familiar_tui.cli.common import notice, result
 from familiar_tui.cli.preparing import prepare_model
 from familiar_tui.cli.reading import input_lines
+from familiar_tui.signals import on_sigterm
 
 Result = TypeVar("Result")
 
@@ -28,7 +28,8 @@ def run_until_stopped(work: Coroutine[Any, Any, Result]) -> Result | None:
 
     async def stoppable() -> Result:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
-        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+        # Once only: a second cancellation would cut the orderly stop short.
+        on_sigterm(loop, lambda: task.cancelling() or task.cancel())
         return await task
 
     with suppress(KeyboardInterrupt, asyncio.CancelledError):

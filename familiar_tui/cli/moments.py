@@ -4,8 +4,8 @@ import re
 from datetime import date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from familiar_engine.config.times import parse_time
 from familiar_engine.domain.errors import FamiliarError
-from familiar_engine.transfer.times import parse_time
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS_BACK = {"today": 0, "yesterday": 1, "last week": 7}

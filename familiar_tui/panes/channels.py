@@ -109,7 +109,7 @@ class ChannelsPane(PlacePane):
         channels, place = self.engine.channels, self.place
         if place == CONSOLE:
             self.notify("It always listens in the console.")
-        elif self.engine.profile.subscriptions.covers(place):
+        elif channels.listens(place):
             attempt(self, partial(channels.unsubscribe, place))
         else:
             attempt(self, partial(channels.subscribe, place))
@@ -176,7 +176,7 @@ class ChannelsPane(PlacePane):
 
     def _cells(self, row: Row) -> list[Content]:
         profile, place = self.engine.profile, row.place
-        is_heard = place == CONSOLE or profile.subscriptions.covers(place)
+        is_heard = place == CONSOLE or self.engine.channels.listens(place)
         style = "" if is_heard or row.asked_by else MUTED
         mark = (
             plain("?", WARY)
@@ -212,5 +212,7 @@ class ChannelsPane(PlacePane):
             return plain("subscribed", GOOD)
         if subscriptions.covers(row.place):
             return plain("with parent", GOOD)
+        if self.engine.channels.listens(row.place):
+            return plain("by a route", GOOD)
         declined = self.engine.history.places.standing(row.place.id) is Standing.DECLINED
         return plain("declined" if declined else "", MUTED)

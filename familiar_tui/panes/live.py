@@ -27,6 +27,7 @@ from familiar_engine.domain.events import (
 from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
 from familiar_tui.panes.pane import PlacePane, places_with_conversation
+from familiar_tui.screens.cards.greeting import greeting_dialog
 from familiar_tui.screens.dialog import Confirm
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.rows import Column, Rows
@@ -67,6 +68,7 @@ class LivePane(PlacePane):
         Binding("g", "regenerate", "again", tooltip="Replace its last reply here with another"),
         Binding("u", "undo", "undo", tooltip="Take back its last reply here"),
         Binding("n", "new_scene", show=False, tooltip="Start a new scene here"),
+        Binding("o", "greet", show=False, tooltip="Open the scene with one of its greetings"),
         Binding("escape", "leave", "channels"),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
@@ -197,6 +199,12 @@ class LivePane(PlacePane):
         outcome = "What was said leaves its window, and stays in its long-term memory."
         self._confirm("Start a new scene", outcome, self.engine.takes.new_scene)
 
+    def action_greet(self) -> None:
+        async def choose() -> None:
+            self.app.push_screen(greeting_dialog(self.engine, self.place))
+
+        attempt(self, choose)
+
     def _confirm(self, what: str, outcome: str, work: Callable[[Place], Awaitable[None]]) -> None:
         title = f"{what} in {self.place.label}?"
         self.app.push_screen(Confirm(title, outcome, partial(work, self.place)))
@@ -226,7 +234,7 @@ class LivePane(PlacePane):
         is_heard = place.kind in (
             PlaceKind.CONSOLE,
             PlaceKind.VOICE,
-        ) or self.engine.profile.subscriptions.covers(place)
+        ) or self.engine.channels.listens(place)
         name = f"› {place.name}" if place.parent_id else place.label
         unread = self._unread[place.id]
         badge = plain(min(unread, 999), "b $text-accent") if unread else plain("")

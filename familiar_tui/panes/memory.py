@@ -175,7 +175,8 @@ class MemoryPane(Pane):
             name = self.engine.mind.people.name_of(slug)
             consequence = (
                 f"This erases all that {name} ({slug}) has said, the replies to it, every memory "
-                "and summary made from it, and their file with your notes. It cannot be undone."
+                "and summary made from it, their file with your notes, and the entities that they "
+                "own. It cannot be undone."
             )
             self.app.push_screen(Confirm(f"Forget {name}?", consequence, forget))
 

@@ -49,7 +49,6 @@ class ModelsPane(Pane):
     }
     """
     TITLE = "Models"
-    PAUSE_S = 0.4
     WATCHES = (CallFinished, FilesChanged)
     PAUSE_S = 0.25
     BINDINGS = [

@@ -157,9 +157,10 @@ class Panel(Screen[None]):
 
     def action_persona(self) -> None:
         async def edit() -> None:
-            before = await asyncio.to_thread(read_text, self._engine.files.folder.character)
-            hint = "This is character.md. It leads every prompt, followed by memory/self/."
-            save = partial(self._engine.change_persona, before)
+            path = self._engine.files.persona_file
+            before = await asyncio.to_thread(read_text, path)
+            hint = f"This is {path.name}. It leads every prompt, followed by memory/self/."
+            save = partial(self._engine.change_persona, path, before)
             self.app.push_screen(TextEditor(f"Who {self._engine.name} is", hint, before, save))
 
         attempt(self, edit)

@@ -102,7 +102,13 @@ class Picker(Screen[None]):
         self.app.push_screen(CardBrowser(importer.take))
 
     async def on_screen_resume(self) -> None:
-        self._rows.show(await asyncio.to_thread(self._choices))
+        known, choices = (
+            {each.id for each in self._rows.items},
+            await asyncio.to_thread(self._choices),
+        )
+        self._rows.show(
+            choices, at=next((each.id for each in choices if each.id not in known), None)
+        )
 
     def action_back(self) -> None:
         if self._running_id:

@@ -10,11 +10,14 @@ from familiar_engine.domain.chat import CONSOLE
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import (
     CallFinished,
+    CastChanged,
     Event,
     FilesChanged,
     Link,
     LinkChanged,
     PlacesChanged,
+    TwitchChanged,
+    UpkeepChanged,
     VoiceChanged,
 )
 from familiar_engine.engine import Engine
@@ -36,7 +39,16 @@ class StatusBar(View):
         #troubles { display: none; max-height: 5; padding: 0 1; background: $error 18%; }
     }
     """
-    WATCHES = (CallFinished, FilesChanged, LinkChanged, PlacesChanged, VoiceChanged)
+    WATCHES = (
+        CallFinished,
+        CastChanged,
+        FilesChanged,
+        LinkChanged,
+        PlacesChanged,
+        TwitchChanged,
+        UpkeepChanged,
+        VoiceChanged,
+    )
     PAUSE_S = 0.25
 
     def __init__(self, engine: Engine) -> None:
@@ -72,9 +84,12 @@ class StatusBar(View):
             self._troubles.update(text)
 
     def troubles(self) -> list[str]:
-        found = [self._located(problem) for problem in self.engine.files.problems]
+        problems = (*self.engine.files.problems, *self.engine.cast.problems)
+        found = [*self.engine.upkeep.troubles, *map(self._located, problems)]
         if trouble := self.engine.discord.status.trouble:
             found.append(f"{trouble} Then reconnect in set-up (^t).")
+        if trouble := self.engine.twitch.connection.trouble:
+            found.append(trouble)
         if trouble := self._model_trouble():
             found.append(trouble)
         return found + (voice_troubles(self.engine) if self.engine.calls.call else [])

@@ -1,10 +1,12 @@
 """A part of a screen that shows the engine. It records events cheaply and paints on a timer."""
 
 import logging
+from contextlib import suppress
 
 from textual.widget import Widget
 
 from familiar_engine.domain.events import Event
+from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
 from familiar_tui.widgets.attempts import failure_of
 
@@ -19,12 +21,14 @@ class View(Widget):
         super().__init__(*children, id=id)
         self.engine = engine
         self._is_due = False
+        self._failure = ""
 
     def on_mount(self) -> None:
         self.engine.events.listen(self.hear)
 
     def on_unmount(self) -> None:
-        self.engine.events.ignore(self.hear)
+        with suppress(ValueError):  # It failed before it came to listen.
+            self.engine.events.ignore(self.hear)
 
     async def on_show(self) -> None:
         await self.repaint()
@@ -43,8 +47,12 @@ class View(Widget):
     async def repaint(self) -> None:
         """Paints now: for what the operator has just done."""
         self._is_due = False
-        if failure := await failure_of(self.paint):
+        failure = await failure_of(self.paint)
+        if failure and failure != self._failure:
             log.warning("%s could not be shown: %s", type(self).__name__, failure)
+            stale = printable(f"What is shown is out of date. {failure}")
+            self.notify(stale, severity="error", markup=False, timeout=10)
+        self._failure = failure
 
     async def paint(self) -> None:
         """Shows the engine as it is now."""

@@ -72,9 +72,13 @@ async def test_a_lost_session_is_caught_up_in_order_and_within_the_bound(
     released.set()
     await quiet(bot, discord)
 
+    async with inn.server.outage():
+        await inn.tavern.say(inn.ingrid, "in an outage")
+    await until(lambda: home.turns()[-1][0] == "in an outage")
+
     texts = [text.partition(" [")[0] for text, _ in home.turns()]
     chatter = [f"chatter {number}" for number in range(1, LATEST)]
-    assert texts == ["Wisp?", "The lamp is lit.", *chatter, "last", "live"]
+    assert texts == ["Wisp?", "The lamp is lit.", *chatter, "last", "live", "in an outage"]
 
 
 async def test_it_reads_nothing_back_that_it_was_not_to_have(home, inn, discord, clock):
@@ -92,6 +96,11 @@ async def test_it_reads_nothing_back_that_it_was_not_to_have(home, inn, discord,
         await thread.say(inn.ingrid, "Wisp is not listening")
         pass_time(discord, clock, 60)
         await thread.command(inn.owner, "subscribe-text")
+
+        whispers = inn.tavern.add_thread("whispers", private=True)
+        await whispers.say(inn.ingrid, "Wisp is not listening here either")
+        pass_time(discord, clock, 60)
+        await whispers.command(inn.owner, "subscribe-text")
 
     await inn.cellar.set_bot_permissions(read_message_history=False)
     await inn.tavern.say(inn.ingrid, "Wisp, anyone?")

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from familiar_engine.config.times import parse_time
 from familiar_engine.domain.chat import Room, TurnState
 from familiar_engine.domain.errors import FileError
 from familiar_engine.platforms.console import at_the_keyboard
 from familiar_engine.transfer.log_format import LineReader
 from familiar_engine.transfer.log_import import import_log
-from familiar_engine.transfer.times import parse_time
 from tests.home import say
 from tests.transfer.samples import CELLAR, DM, SERVER, TAVERN, line
 

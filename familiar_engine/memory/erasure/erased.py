@@ -1,6 +1,6 @@
 """What an erasure tells other stores, and what it reports."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import astuple, dataclass
 
 _NOUNS = (
@@ -10,6 +10,13 @@ _NOUNS = (
     ("summary", "summaries"),
     ("file", "files"),
 )
+
+# A text, and the latest turn that its writer could have read.
+Written = tuple[str, int]
+
+
+async def _none_quote(texts: Sequence[Written]) -> set[Written]:
+    return set()
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +29,10 @@ class Erasing:
     people: frozenset[str] = frozenset()
     # Whether a text calls one of those people by a name that is theirs alone.
     names_them: Callable[[str], bool] = lambda _: False
+    # For an edit: what the message said, and what it says now.
+    edit: tuple[str, str] | None = None
+    # Those of some texts that repeat words which only these messages held.
+    quoting: Callable[[Sequence[Written]], Awaitable[set[Written]]] = _none_quote
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,13 +4,14 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
 from typing import TypeVar
 
 from familiar_engine.domain.chat import Author, PlaceKind, Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
 from familiar_engine.domain.text import well_formed
-from familiar_engine.memory.erasure.erased import Erased, Erasing
+from familiar_engine.memory.erasure.erased import Erased, Erasing, Written
 from familiar_engine.memory.erasure.labels import Labels
 from familiar_engine.memory.erasure.tracing import Tracer, Traces
 from familiar_engine.memory.files.library import Library
@@ -95,7 +96,8 @@ class Erasure:
             return
         async with self._under_way(await self._begin([Target()]), self._within_reach({place_id})):
             traces = await self._trace(lambda tracer: tracer.edited(turn, text))
-            await self._tell_others(Erasing(frozenset({turn.id, *traces.quoting})))
+            changed = frozenset({turn.id, *traces.quoting})
+            await self._tell_others(Erasing(changed, edit=(turn.text, text)))
             await self._store.unread_other_sources([turn.id])
             await self._remove(traces)
             await self._store.rewrite_turns([(turn.id, text)])
@@ -119,8 +121,13 @@ class Erasure:
             self._parts.events.publish(MemoriesChanged())
 
     async def _tell_others(self, erasing: Erasing) -> None:
+        async def quoting(texts: Sequence[Written]) -> set[Written]:
+            turns = await self._parts.history.turns.by_ids(erasing.turn_ids)
+            staying = erasing.edit[1] if erasing.edit else ""
+            return await self._trace(lambda tracer: tracer.quoting(turns, texts, staying))
+
         for erase in self.also:
-            await erase(erasing)
+            await erase(replace(erasing, quoting=quoting))
 
     async def _begin(self, targets: Sequence[Target], own_request: bool = False) -> list[int]:
         return await self._store.begin(targets, self._parts.clock.now(), own_request)

@@ -7,6 +7,7 @@ from functools import partial
 
 from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.memory import Memory, Span
+from familiar_engine.memory.erasure.erased import Written
 from familiar_engine.memory.erasure.wording import Names, Quotations, Said, clues, cut_out
 from familiar_engine.store.erasure_search import ErasureSearch
 from familiar_engine.store.erasures import Order
@@ -44,6 +45,20 @@ class Tracer:
     def edited(self, turn: Turn, text: str) -> Traces:
         """Only the words that the edit takes away are followed."""
         return self._follow(Traces(), [turn], Names(), {self._speaker(turn): text})
+
+    def quoting(
+        self, turns: Sequence[Turn], texts: Sequence[Written], staying: str
+    ) -> set[Written]:
+        """For texts that are kept outside the history. `staying` is what an edit leaves."""
+        quotations = Quotations()
+        for turn in turns:
+            if turn.author:
+                quotations.add(turn.author.label, turn.text, Said(turn.id, turn.at))
+        for text in (staying, *self.common):
+            quotations.share("", text, before=-1)
+        gone = {turn.id for turn in turns}
+        self._rule_out_coincidence([quotations], [text for text, _ in texts], gone)
+        return {(text, read) for text, read in texts if quotations.find(text, _after(read + 1))}
 
     def _follow(
         self, traces: Traces, turns: Sequence[Turn], names: Names, new: Mapping[str, str]

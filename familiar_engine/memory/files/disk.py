@@ -69,7 +69,7 @@ class Disk:
         self._draft = root / ".draft"
 
     def scan(self) -> tuple[dict[str, Signature], list[FileError]]:
-        """Every Markdown file but the persona's, as far as the limits allow."""
+        """Every Markdown file but the persona's and the lorebooks', as far as the limits allow."""
         found: dict[str, Signature] = {}
         problems: list[FileError] = []
         total, settled_ns = 0, time.time_ns() - _CLOCK_TICK_NS
@@ -180,7 +180,7 @@ class Disk:
             for entry in entries:
                 name = folder + entry.name
                 is_markdown = name.lower().endswith(".md")
-                if entry.name.startswith(".") or name.lower() == "self":
+                if entry.name.startswith(".") or name.lower() in ("self", "lore/books"):
                     continue
                 if entry.is_symlink():
                     if is_markdown or entry.is_dir():

@@ -64,11 +64,12 @@ class Library:
         """Follows hand edits and new memories until cancelled."""
         stop = asyncio.Event()
         watcher = asyncio.create_task(self._watch(stop))
+        watcher.add_done_callback(lambda _: self._due.set())
         self._parts.events.listen(self._hear)
         try:
             await asyncio.sleep(0)
             self._touch()  # The watcher has begun. This catches an edit made since loading.
-            while await self._due.wait():
+            while await self._due.wait() and not watcher.done():
                 self._due.clear()
                 try:
                     await self._settle(only_if_changed=True)

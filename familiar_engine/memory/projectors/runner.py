@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -14,6 +15,7 @@ from familiar_engine.domain.events import (
     FilesChanged,
     MemoriesChanged,
     PlacesChanged,
+    RhythmChanged,
     TurnRecorded,
     TurnsRevised,
 )
@@ -40,6 +42,8 @@ class _Post:
 
 class Projectors:
     def __init__(self, parts: MemoryParts, people: People) -> None:
+        # Why no model may be called for now, if so.
+        self.why_wait: Callable[[], str] = lambda: ""
         self._parts = parts
         self._writer = Writer(parts, people)
         self._posts = {"summaries": _Post(Summariser(parts)), "writer": _Post(self._writer)}
@@ -53,7 +57,7 @@ class Projectors:
         status = post.projector.status
         if post.is_working:
             return f"working; {status}"
-        why_not = self._why_not_by_itself(name)
+        why_not = self.why_not_by_itself(name)
         if setback := post.setbacks.first_to_end():
             at = setback.until.astimezone(self._parts.profile.settings.zone)
             status += f"; failed: {setback.cause}"
@@ -108,7 +112,7 @@ class Projectors:
         post = self._posts[name]
         async with self._one_at_a_time:
             due, now = await self._due(post), self._parts.clock.now()
-            if self._why_not_by_itself(name):
+            if self.why_not_by_itself(name):
                 return None
             room = post.setbacks.next_of(due.rooms, now)
             if room is None:
@@ -145,7 +149,7 @@ class Projectors:
             post.is_working = False
             self._parts.events.publish(MemoriesChanged())
 
-    def _why_not_by_itself(self, name: str) -> str:
+    def why_not_by_itself(self, name: str) -> str:
         if name not in self._parts.profile.settings.providers.memory.projectors:
             return "switched off in providers.memory.projectors"
         targets = self._parts.models.targets
@@ -155,7 +159,7 @@ class Projectors:
             return f"runs only when asked: {no_key}replies would wait for the embedded model"
         if main.is_embedded and not main.missing_key:
             return "runs only when asked: replies use the embedded model, and this would not"
-        return ""
+        return self.why_wait()
 
     async def _is_crowded(self) -> bool:
         """Whether a pass would take the last place at the request limit while a reply is due."""
@@ -176,6 +180,8 @@ class Projectors:
                 alarm.cancel()
 
     def _notice(self, event: Event) -> None:
+        if isinstance(event, RhythmChanged):
+            self._stirred.set()
         if not isinstance(event, TurnRecorded | TurnsRevised | PlacesChanged | FilesChanged):
             return
         for post in self._posts.values():

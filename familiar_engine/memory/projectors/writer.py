@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Mode, Room
-from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.errors import FamiliarError, HeldError
 from familiar_engine.domain.events import Event
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
@@ -75,8 +75,9 @@ class Writer:
         try:
             material = reading.as_text(parts.profile.settings.zone)
             answer = read_answer(await ask(parts, self.slot, room, task, material))
-        except FamiliarError:
-            await unread.note_failure(turns)
+        except FamiliarError as error:
+            if not isinstance(error, HeldError):
+                await unread.note_failure(turns)
             raise
         lessons = await Vetting(parts, self._people, unread, reading).lessons(answer)
         is_stored = await unread.finish(turns, reading.shown, lessons, parts.clock.now())

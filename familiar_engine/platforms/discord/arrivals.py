@@ -24,6 +24,7 @@ from familiar_engine.platforms.discord.translate import (
     place_of,
     surroundings_of,
 )
+from familiar_engine.rhythm.routes import Routing
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +75,7 @@ class Arrivals:
         try:
             async with self._lane(message.channel.id):
                 place = await self._place_of(message)
-                if self._profile.subscriptions.covers(place):
+                if Routing.of(self._profile).reaches(place):
                     if isinstance(message.channel, Channel):
                         await self._catch_up_in(message.channel, place)
                     await proxies.wait_for_copy(arrival)
@@ -156,7 +157,7 @@ class Arrivals:
 
     def _reader(self, place: Place, message: discord.Message) -> Reader:
         """An operator's first DM subscribes it. Nothing is opened for anyone who waits."""
-        may_open = self._profile.subscriptions.covers(place) or (
+        may_open = Routing.of(self._profile).reaches(place) or (
             place.server_id is None
             and not self._senses.parts.history.places.standing(place.id)
             and is_operator(self._profile, caller_of(self._client, message.author))

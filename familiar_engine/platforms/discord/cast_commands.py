@@ -22,6 +22,7 @@ from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands import Commands
 from familiar_engine.platforms.discord.interactions import report, who_and_where
 from familiar_engine.platforms.discord.translate import caller_of
+from familiar_engine.rhythm.routes import Routing
 
 _MOST_CHOICES = 25
 _ENTITY = "Its name or id"
@@ -149,7 +150,7 @@ class CastCommands:
             await answer(interaction, f"You now speak as {name} {where}.")
             return
         await self.binding.bind(found, Reach(scope), place, _across(scope, interaction, caller))
-        is_heard = self.parts.profile.subscriptions.covers(place)
+        is_heard = Routing.of(self.parts.profile).reaches(place)
         note = "" if is_heard else " I am not listening in this channel: use /subscribe-text."
         await answer(interaction, f"{name} now takes part {where}.{note}")
 

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 _InServer = ServerChannel | discord.Role | discord.Member
 _DIRECTORY_EVENTS = (
-    *(f"guild_{what}" for what in ("join", "remove", "update", "available")),
+    *(f"guild_{what}" for what in ("join", "remove", "update")),
     *(f"guild_role_{what}" for what in ("create", "delete", "update")),
     *(f"guild_channel_{what}" for what in ("create", "update")),
     *(f"thread_{what}" for what in ("create", "join", "remove", "update")),
@@ -62,6 +62,7 @@ class Client(discord.Client):
         self.places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
         self._arrivals = Arrivals(self, senses, channels, self.places, outlet)
         self._reading: set[asyncio.Task[object] | None] = set()
+        self._is_logging_in = True
         self._on_link = on_link
         self.commands = Commands(self, files.profile, channels, contexts)
         add_voice_commands(self.commands, calls)
@@ -82,15 +83,26 @@ class Client(discord.Client):
         await super().close()
 
     async def on_connect(self) -> None:
+        self._is_logging_in = True
         self.places.doubt_all()
         self._arrivals.fall_behind()
 
     async def on_ready(self) -> None:
+        self._is_logging_in = False
         await self.places.bring_up_to_date()
         self._on_link(Link.CONNECTED)
         self._calls.attach(self)
         with self._until_closed():
             await self._arrivals.catch_up()
+
+    async def on_guild_available(self, server: discord.Guild) -> None:
+        """Nothing is heard from a server during an outage, or before it is announced."""
+        if is_back := not self._is_logging_in:
+            self._arrivals.fall_behind()
+        await self._directory_changed(server)
+        if is_back:
+            with self._until_closed():
+                await self._arrivals.catch_up()
 
     async def on_voice_state_update(
         self, member: discord.Member, before: discord.VoiceState, after: discord.VoiceState

@@ -129,7 +129,7 @@ class BackdropModal(discord.ui.Modal):
 
 def _signature(command: dict[str, Any]) -> tuple[str, str, list[Any]]:
     options = [
-        (each["name"], each["description"], each["type"], bool(each.get("required")))
+        (*_signature(each), each["type"], bool(each.get("required")))
         for each in command.get("options", [])
     ]
     return command["name"], command["description"], options

@@ -61,6 +61,7 @@ class DiscordConnection:
         self._client: Client | None = None
         self._token_in_use: str | None = None
         self._restart = asyncio.Event()
+        events.listen(self._notice_new_token)
 
     @property
     def latency_ms(self) -> float | None:
@@ -83,7 +84,6 @@ class DiscordConnection:
 
     async def run(self) -> None:
         """Until cancelled. A refusal is not retried until the token changes or someone asks."""
-        self._events.listen(self._notice_new_token)
         while True:
             self._restart.clear()
             self._token_in_use = self.token

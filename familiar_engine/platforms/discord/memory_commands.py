@@ -16,7 +16,8 @@ from familiar_engine.platforms.discord.translate import author_of
 
 _WARNING = (
     "This erases everything that I have kept of you, in every server, DM and call: your "
-    "messages, my replies to them, and what I have learned about you. It cannot be undone. "
+    "messages, my replies to them, what I have learned about you, and the entities that you own. "
+    "It cannot be undone. "
     "Messages on Discord itself stay, and I will remember what you say from now on."
 )
 _CONFIRM_WITHIN_S = 300

@@ -54,7 +54,8 @@ async def missed_in(
     if not parts.profile.subscriptions.covers(place) or not _may_look_back(channel):
         return Missed()
     since, now = await senses.follow_subscriptions(), parts.clock.now()
-    began = min(since.get(each or 0, now) for each in (place.id, place.parent_id))
+    parent_id = None if place.kind is PlaceKind.PRIVATE_THREAD else place.parent_id
+    began = min(since.get(each or 0, now) for each in (place.id, parent_id))
     horizon = max(began, now - READ_WITHIN)
     # Read first, so that whatever Discord's page then lacks was really deleted.
     held = _on_discord(await parts.history.turns.latest(place.id, LATEST))

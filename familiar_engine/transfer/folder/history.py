@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from familiar_engine.config.settings import Subscription
+from familiar_engine.config.times import parse_time
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Author, Mode, Place, PlaceKind, Room
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Span, Summary
@@ -17,7 +18,6 @@ from familiar_engine.transfer.folder.database import OldHistory
 from familiar_engine.transfer.folder.source import Source
 from familiar_engine.transfer.log_format import MODES
 from familiar_engine.transfer.report import OnProgress
-from familiar_engine.transfer.times import parse_time
 
 _BY_NAME_ONLY = "legacy-discord"
 _MOST_UNREAD = 500  # Reading them costs model calls that nobody has asked for.

@@ -16,6 +16,7 @@ from familiar_tui.screens.setup.discord_step import DiscordStep
 from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
 from familiar_tui.screens.setup.speech_step import SpeechStep
 from familiar_tui.screens.setup.step import Step
+from familiar_tui.screens.setup.twitch_step import TwitchStep
 from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
@@ -43,10 +44,8 @@ class Setup(ModalScreen[None]):
     def __init__(self, engine: Engine, first: type[Step] | None = None) -> None:
         super().__init__()
         self._engine = engine
-        self._steps = [
-            kind(engine)
-            for kind in (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep)
-        ]
+        kinds = (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep, TwitchStep)
+        self._steps = [kind(engine) for kind in kinds]
         self._discord = self._steps[3]
         self._first = first
         self._heading = Static(id="heading")

@@ -27,12 +27,16 @@ class Turn:
     gaps_ms: float = 0
     silent_ms: float | None = None
     talked_over: bool = False
-    meter_ms: float | None = None
+    stages_ms: tuple[float, ...] = ()
     model_calls: int | None = None
     heard_right: bool | None = None
     began_well: bool | None = None
     finished: bool | None = None
     trace: list[tuple[int, str, str]] = field(default_factory=list)
+
+    @property
+    def meter_ms(self):
+        return sum(self.stages_ms) if self.stages_ms else None
 
 
 class Conductor:
@@ -116,7 +120,7 @@ class Conductor:
         moments += [time.perf_counter() - FRAME_S] if self._providers else []
         gaps = [(a, b - a - FRAME_S) for a, b in pairwise(moments) if b - a > FRAME_S + _JITTER_S]
         turn.gaps_ms = sum(length_s for _, length_s in gaps) * 1000
-        turn.meter_ms = next((ms for at, ms in self._room.meters if at >= first.at), None)
+        turn.stages_ms = next((ms for at, ms in self._room.meters if at >= first.at), ())
         if self._providers:
             self._judge_requests(turn, self._providers.timeline.since(began), ended, first)
         return [Event(at, "gap", f"{length_s * 1000:.0f} ms") for at, length_s in gaps]

@@ -37,7 +37,7 @@ def report_meters(engine, card):
         time.sleep(0.2)
         if (turns := engine.calls.meters.turns) and turns[-1] is not told:
             told = turns[-1]
-            card.tell("meter", time.perf_counter(), told.total_ms)
+            card.tell("meter", time.perf_counter(), told.stages_ms)
 
 
 def main():

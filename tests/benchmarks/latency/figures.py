@@ -3,6 +3,7 @@
 import operator
 from statistics import mean
 
+from familiar_engine.voice.timing import STAGES
 from tests.benchmarks.latency.model import FIRST_TOKEN_S
 from tests.benchmarks.latency.recogniser import TRANSCRIPT_S
 from tests.benchmarks.latency.script import ASIDES
@@ -54,6 +55,10 @@ def figures_of(turns, has_providers):
         CALLS: mean(calls) if calls else None,
         METER: _spread(abs(turn.meter_ms - turn.response_ms) for turn in metered),
         "  meter less outside figure, ms": _spread(t.meter_ms - t.response_ms for t in metered),
+        **{
+            f"  its stage: {stage}, ms": _spread(t.stages_ms[index] for t in fluent if t.stages_ms)
+            for index, stage in enumerate(STAGES)
+        },
     }
     return {name: figure for name, figure in figures.items() if figure is not None}
 

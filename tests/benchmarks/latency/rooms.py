@@ -29,7 +29,7 @@ class Frame(NamedTuple):
 
 
 class CardRoom:
-    """The other end of a Card. `meters` has when each reading came, and its milliseconds."""
+    """The other end of a Card. `meters` has when each reading came, and its stages."""
 
     def __init__(self, address):
         self.address = str(address)
@@ -52,8 +52,8 @@ class CardRoom:
                 match self._card.recv():
                     case "frame", at, rate, audio:
                         self._note_frame(at, rate, audio)
-                    case "meter", at, total_ms:
-                        self.meters.append((at, total_ms))
+                    case "meter", at, stages_ms:
+                        self.meters.append((at, stages_ms))
                     case ("ready",):
                         self.is_ready = True
 

@@ -107,7 +107,7 @@ class Channel:
         self.announce_to_readers("MESSAGE_CREATE", message.event_payload)
 
     def announce_to_readers(self, event, payload):
-        if self.visible:
+        if self.visible and (not self.server or self.server.is_available):
             intent = "guild_messages" if self.server else "dm_messages"
             self.discord.gateway.dispatch(event, payload, intent=intent)
 

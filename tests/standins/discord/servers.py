@@ -1,5 +1,7 @@
 """A server, with the roles and members that permissions are worked out from."""
 
+from contextlib import asynccontextmanager
+
 from discord import ChannelType, Permissions
 
 from .emoji import Emoji
@@ -40,6 +42,7 @@ class Server:
         self.roles = {role.id: role for role in (self.everyone_role, self.bot_role)}
         self.emoji = {}
         self.description = None
+        self.is_available = True
         self.members = {
             owner.id: Member(owner, []),
             discord.bot.id: Member(discord.bot, [self.bot_role]),
@@ -77,6 +80,16 @@ class Server:
     async def edit_role(self, role, **permissions):
         role.permissions.update(**permissions)
         self.announce("GUILD_ROLE_UPDATE", {"guild_id": str(self.id), "role": role.payload()})
+        await self.discord.gateway.delivered()
+
+    @asynccontextmanager
+    async def outage(self):
+        """What happens meanwhile is not announced."""
+        self.announce("GUILD_DELETE", {"id": str(self.id), "unavailable": True})
+        self.is_available = False
+        yield
+        self.is_available = True
+        self.announce("GUILD_CREATE", self.payload() | {"unavailable": False})
         await self.discord.gateway.delivered()
 
     async def kick_bot(self):

@@ -1,0 +1,75 @@
+"""Keeps one person from running up the bill. What they say past their share is only heard."""
+
+from collections import OrderedDict, deque
+from datetime import datetime, timedelta
+
+from familiar_engine.config.profile import Profile
+from familiar_engine.conversation.gate import Verdict
+from familiar_engine.domain import unplatformed
+from familiar_engine.domain.chat import SPOKEN, Message, TurnState
+from familiar_engine.domain.events import Event, Events, TurnRecorded
+
+_SPANS = {"a minute": timedelta(minutes=1), "an hour": timedelta(hours=1), "a day": timedelta(1)}
+# As multiples of `discord.flood_limit`. Any message may cost a side call, and an answer costs more.
+MESSAGES = {"a minute": 1, "an hour": 12}
+ANSWERS = {"an hour": 4, "a day": 16}
+
+
+class Flooding:
+    """Counts a person across all places, by when each message was sent."""
+
+    def __init__(self, profile: Profile, events: Events) -> None:
+        self._profile = profile
+        self._messages = _Tally("messages", MESSAGES)
+        self._answers = _Tally("answers", ANSWERS)
+        events.listen(self._notice)
+
+    async def check(self, message: Message) -> Verdict | None:
+        """One of the gate's checks."""
+        if not self._is_limited(message):
+            return None
+        who, at, limit = message.author.slug, message.sent_at, self._limit
+        if excess := self._messages.excess(who, at, limit) or self._answers.excess(who, at, limit):
+            return Verdict(TurnState.HEARD, f"flooding: {excess}")
+        self._messages.add(who, at)
+        return None
+
+    @property
+    def _limit(self) -> int:
+        return self._profile.settings.discord.flood_limit
+
+    def _is_limited(self, message: Message) -> bool:
+        author = message.author
+        is_trusted = message.from_operator or author.platform == unplatformed.PLATFORM
+        return self._limit > 0 and author.is_person and message.thread != SPOKEN and not is_trusted
+
+    def _notice(self, event: Event) -> None:
+        if isinstance(event, TurnRecorded) and event.turn.state is TurnState.DUE:
+            message = event.turn.arrived_as
+            if message and self._is_limited(message):
+                self._answers.add(message.author.slug, message.sent_at)
+
+
+class _Tally:
+    def __init__(self, noun: str, shares: dict[str, int]) -> None:
+        self._noun = noun
+        self._shares = shares
+        self._longest = max(_SPANS[span] for span in shares)
+        self._times: OrderedDict[str, deque[datetime]] = OrderedDict()
+
+    def excess(self, who: str, at: datetime, limit: int) -> str:
+        times = self._times.get(who, ())
+        for span, share in self._shares.items():
+            most = share * limit
+            if len(times) >= most and abs(at - times[-most]) < _SPANS[span]:
+                return f"{most} {self._noun} in {span}"
+        return ""
+
+    def add(self, who: str, at: datetime) -> None:
+        times = self._times.setdefault(who, deque())
+        self._times.move_to_end(who)
+        times.append(at)
+        while at - times[0] > self._longest:
+            times.popleft()
+        while at - next(iter(self._times.values()))[-1] > self._longest:
+            self._times.popitem(last=False)

@@ -1,0 +1,1 @@
+"""A Twitch stream's events, brought into one channel."""
