@@ -58,7 +58,7 @@ class Lists:
             _CHANGES,
             self._change_cells,
             lambda change: change.id,
-            empty=" It has changed nothing. When it sets an alarm or moves its sleep, undo it here.",
+            empty=" It has changed nothing. Alarms and new hours of sleep can be undone here.",
             id="changes",
         )
         self.all = (self.timers, self.held, self.routes, self.changes)

@@ -16,12 +16,16 @@ from familiar_engine.domain.events import (
     Link,
     LinkChanged,
     PlacesChanged,
+    RhythmChanged,
+    SpeechUsed,
     TwitchChanged,
     UpkeepChanged,
     VoiceChanged,
 )
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded_servers import why_unavailable
+from familiar_engine.rhythm.spend import NEARLY
+from familiar_engine.rhythm.times import midnight
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, one_line, plain
 from familiar_tui.widgets.view import View
 from familiar_tui.wording import dollars, duration
@@ -45,6 +49,8 @@ class StatusBar(View):
         FilesChanged,
         LinkChanged,
         PlacesChanged,
+        RhythmChanged,
+        SpeechUsed,
         TwitchChanged,
         UpkeepChanged,
         VoiceChanged,
@@ -73,9 +79,11 @@ class StatusBar(View):
             *self._voice(),
             self._model(),
             *self._waiting(),
-            await self._spend(),
+            self._spend(),
+            *self._sleep(),
         ]
-        self._standing.update(Content("   ").join(parts), layout=False)
+        is_roomy = sum(part.cell_length + 3 for part in parts) <= self.size.width
+        self._standing.update(Content("   " if is_roomy else "  ").join(parts), layout=False)
         troubles = self.troubles()
         if len(troubles) > _MOST_TROUBLES_SHOWN:
             troubles[1:] = [f"and {len(troubles) - 1} more: the Log pane lists them"]
@@ -92,6 +100,8 @@ class StatusBar(View):
             found.append(trouble)
         if trouble := self._model_trouble():
             found.append(trouble)
+        if self.engine.rhythm.spend.is_capped:
+            found.append("The spend cap is reached, so messages wait. Raise it in Rhythm (8, c).")
         return found + (voice_troubles(self.engine) if self.engine.calls.call else [])
 
     def _located(self, problem: FileError) -> str:
@@ -142,11 +152,21 @@ class StatusBar(View):
         count = len(self.engine.history.places.knocks)
         return [plain(f"{count} waiting", WARY)] if count else []
 
-    async def _spend(self) -> Content:
-        totals = (await self.engine.history.calls.totals(start_of_today(self.engine))).values()
-        unpriced = sum(each.unpriced for each in totals)
-        note = f" today, {unpriced} unpriced" if unpriced else " today"
-        return Content.assemble(dollars(sum(each.cost_usd for each in totals)), (note, MUTED))
+    def _spend(self) -> Content:
+        cost, cap = self.engine.rhythm.spend.cost, self.engine.settings.spend.cap
+        note = f" of {dollars(cap).removesuffix('.00')}" if cap else " spent"
+        note += f", {cost.unpriced} unpriced" if cost.unpriced else ""
+        return Content.assemble((dollars(cost.usd), spend_style(self.engine)), (note, MUTED))
+
+    def _sleep(self) -> list[Content]:
+        if self.engine.rhythm.sleep.is_asleep:
+            return [plain("asleep", "$text-secondary")]
+        return [plain("awake", MUTED)] if self.engine.settings.sleep.enabled else []
+
+
+def spend_style(engine: Engine) -> str:
+    share = engine.rhythm.spend.share
+    return BAD if share >= 1 else WARY if share >= NEARLY else ""
 
 
 def voice_troubles(engine: Engine) -> list[str]:
@@ -157,5 +177,4 @@ def voice_troubles(engine: Engine) -> list[str]:
 
 
 def start_of_today(engine: Engine) -> datetime:
-    now = engine.clock.now().astimezone(engine.settings.zone)
-    return now.replace(hour=0, minute=0, second=0, microsecond=0)
+    return midnight(engine.clock.now(), engine.settings.zone)
