@@ -18,7 +18,7 @@ _PROBLEMS_SHOWN = 8
 
 def as_text(text: object) -> str:
     """Masked links and mentions stay text."""
-    return re.sub(r"([\\*_~`|\[<@])", r"\\\1", str(text))
+    return re.sub(r"([\\*_~`|\[<])", r"\\\1", str(text))
 
 
 async def answer(interaction: discord.Interaction, words: str, body: str = "") -> None:

@@ -20,7 +20,8 @@ from familiar_engine.platforms.discord import cast_forms
 from familiar_engine.platforms.discord.cast_answers import answer, as_text, heading, sheet_as_known
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands import Commands
-from familiar_engine.platforms.discord.interactions import report, who_and_where
+from familiar_engine.platforms.discord.confirming import Confirm
+from familiar_engine.platforms.discord.interactions import who_and_where
 from familiar_engine.platforms.discord.translate import caller_of
 from familiar_engine.rhythm.routes import Routing
 
@@ -112,7 +113,7 @@ class CastCommands:
             return f"Deleted {as_text(found.name)}."
 
         question = f"Delete {as_text(found.label)}? Only an operator can bring it back."
-        await _Confirm("Delete", delete).ask(interaction, question)
+        await Confirm("Delete", delete).ask(interaction, question)
 
     @app_commands.describe(entity=_ENTITY, user="Its new owner")
     async def _transfer(
@@ -129,7 +130,7 @@ class CastCommands:
             return f"{as_text(found.name)} now belongs to {user.mention}."
 
         question = f"Give {as_text(found.label)} to {user.mention}? You cannot take it back."
-        await _Confirm("Transfer", transfer).ask(interaction, question)
+        await Confirm("Transfer", transfer).ask(interaction, question)
 
     @app_commands.describe(
         entity=_ENTITY, scope="By default, this channel", persona="Speak as it yourself"
@@ -218,38 +219,6 @@ class CastCommands:
             return [Choice(name=x.label[-100:], value=str(x.id)) for x in found[:_MOST_CHOICES]]
 
         return complete
-
-
-class _Confirm(discord.ui.View):
-    """Its message is ephemeral, so only the person who asked can press anything."""
-
-    def __init__(self, label: str, act: Callable[[Caller], Awaitable[str]]) -> None:
-        super().__init__(timeout=300)
-        self.confirm.label = label
-        self._act = act
-
-    async def ask(self, interaction: discord.Interaction, question: str) -> None:
-        await interaction.response.send_message(question, view=self, ephemeral=True)
-
-    @discord.ui.button(label="Yes", style=discord.ButtonStyle.danger)
-    async def confirm(self, interaction: discord.Interaction, _: object) -> None:
-        self.stop()
-        await interaction.response.edit_message(content="One moment…", view=None)
-        try:
-            outcome = await self._act(who_and_where(interaction)[0])
-        except NotAllowedError as error:
-            outcome = as_text(error)
-        await interaction.edit_original_response(content=outcome)
-
-    @discord.ui.button(label="Cancel")
-    async def cancel(self, interaction: discord.Interaction, _: object) -> None:
-        self.stop()
-        await interaction.response.edit_message(content="Nothing was changed.", view=None)
-
-    async def on_error(
-        self, interaction: discord.Interaction, error: Exception, _: object, /
-    ) -> None:
-        await report(interaction, error)
 
 
 def _across(scope: str, interaction: discord.Interaction, caller: Caller) -> Caller:
