@@ -79,7 +79,7 @@ async def test_an_unknown_proxy_is_known_by_what_it_does(bot, home, inn, discord
     if is_quick:
         original, _ = await ask(bot, inn.tavern, inn.ingrid, "a: Wisp, hello")
     else:
-        llm.script(Say("Hello, Ingrid.", hold=asyncio.Event()))
+        llm.script(Say("Hello to you, Ingrid.", hold=asyncio.Event()))
         original = await inn.tavern.say(inn.ingrid, "a: Wisp, hello")
         await until(lambda: llm.in_flight)
     await hook.say("Astrid", "Wisp, hello")

@@ -168,11 +168,12 @@ class Arrivals:
         await self._places.bring_up_to_date()
         if not message.guild:
             return dm_with(message.author, message.channel.id)
-        if not isinstance(channel := message.channel, ServerChannel):
-            # A thread that has just woken from the archive.
-            channel = await message.guild.fetch_channel(channel.id)  # type: ignore[assignment]
-            message.channel = channel
-        return place_of(channel)
+        if isinstance(message.channel, ServerChannel):
+            return place_of(message.channel)
+        thread = await message.guild.fetch_channel(message.channel.id)  # Woken from the archive.
+        if isinstance(thread, discord.Thread):
+            message.channel = thread
+        return place_of(thread)
 
     def _lane(self, place_id: int) -> asyncio.Lock:
         return self._locks.setdefault((place_id, 0), asyncio.Lock())

@@ -108,7 +108,9 @@ class Reader:
         is_in_reach = place_id in known or self.client.get_channel(place_id)
         source = await self._fetch(place_id, message_id) if is_in_reach else None
         notes, pictures = await asyncio.gather(
-            self.senses.attachments.notes(copy.attachments, source and self._author(source)),
+            self.senses.attachments.notes(
+                copy.attachments, self._author(source) if source else None
+            ),
             self.senses.attachments.pictures(copy.attachments),
         )
         parts = [markup.plain(copy.content), *notes, *_stickers(copy), markup.embeds(copy.embeds)]

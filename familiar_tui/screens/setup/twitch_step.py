@@ -14,20 +14,19 @@ from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome
 
-_REGISTER = """\
-1. At [u]dev.twitch.tv/console[/], register an application that redirects to \
-[b]http://localhost[/]. Paste its client id, press enter."""
-_CONSENT = """\
-2. Open the link as the streamer, and agree. Paste the address that you are sent to, \
-though its page will not load."""
+_REGISTER = (
+    "1. At [u]dev.twitch.tv/console[/], register an app that redirects to "
+    "[b]http://localhost[/]. Paste its client id."
+)
+_CONSENT = (
+    "2. Open the link as the streamer, and agree. You land on a page that fails: paste its address."
+)
 
 
 class TwitchStep(Step):
     DEFAULT_CSS = """
     TwitchStep {
         & > Input, & > #consent-link, & > #chosen { margin-top: 0; }
-        .buttons { align-horizontal: left; }
-        .buttons Button { margin: 0 1 0 0; min-width: 0; }
     }
     """
     TITLE = "Twitch"
@@ -118,4 +117,4 @@ class TwitchStep(Step):
         ]
         options = [Option(p.label, p.server_name, partial(self._twitch.send_to, p)) for p in places]
         hint = "Subscribe others in Channels."
-        return Choose("Where the stream's events go", options, now and now.label, hint)
+        return Choose("Where the stream's events go", options, now.label if now else None, hint)
