@@ -42,16 +42,20 @@ class CardFields:
     async def additions(self, scene: Scene) -> list[Addition]:
         persona, lore = self._parts.persona(), await self._lore()
         budgets = self._parts.profile.settings.modes.of(scene.mode)
-        situation = situation_in(self._parts, scene.place.id, scene.window.turns)
+        turns = scene.direction.as_shown(scene.window.turns)
+        situation = situation_in(self._parts, scene.place.id, turns)
         expand = partial(persona.expand, situation=situation)
 
         budget, fired = budgets.lore_tokens, []
         if lore.entries:
             budget = min(budget, _EMBEDDED_LORE_TOKENS) if scene.is_embedded else budget
-            lines = [as_line(turn, persona.name) for turn in scene.window.turns]
+            lines = [as_line(turn, persona.name) for turn in turns]
             scan = Scan(lore, lines, len(scene.window.due), budget, expand, situation.random)
             fired = await asyncio.to_thread(scan.run)
         added = list(_lore_additions(fired, budget, scene.is_embedded))
+        # The cast shares the familiar's world, but not its manner.
+        if not scene.direction.has_familiar:
+            return added
         examples = fill("Examples", _examples(persona, expand), budgets.example_tokens)
         added.insert(3, Addition(examples, Position.AFTER_PERSONA))
         return [*added, *_instructions(persona, expand)]

@@ -11,7 +11,7 @@ import zipfile
 from random import Random
 
 from familiar_engine.config.folders import DataFolder
-from familiar_engine.context.card_fields import CardFields
+from familiar_engine.memory.lore.firing import Lore
 from tests.benchmarks.report import run
 from tests.cards.samples import card, picture
 from tests.conftest import PLAIN
@@ -79,20 +79,33 @@ async def time_turns(home, figures):
             figures["start-up with the book, s"] = [time.perf_counter() - started]
             assert len((await engine.files.lore()).entries) == ENTRIES
             figures["until its lore can fire, s"] = [time.perf_counter() - started]
-            took_ms, fired = figures.setdefault("lore in a turn, ms", []), []
-            source = CardFields(engine.mind.parts, engine.files.lore).additions
+            await time_prompts(engine, figures)
 
-            async def timed(scene):
-                began = time.perf_counter()
-                added = await source(scene)
-                took_ms.append((time.perf_counter() - began) * 1000)
-                fired.append(sum(len(each.layer.sent) for each in added))
-                return added
 
-            engine.prompter.sources[:] = [timed]
-            for _ in range(TURNS):
-                await say(engine, prose(25, CHANCE.randint(1, 2)))
-            figures["entries sent in a turn"] = fired
+async def time_prompts(engine, figures):
+    """Each turn's prompt is built with the book and without, in either order by turns."""
+    prompter, files = engine.prompter, engine.files
+    build, lores = prompter.prompt, {True: await files.lore(), False: Lore([])}
+    added_ms, added_cpu_ms, sent = [], [], []
+
+    async def twice(*arguments, **options):
+        took, prompts = {}, {}
+        for has_book in (True, False) if len(sent) % 2 else (False, True):
+            files._lore = lores[has_book]
+            wall, cpu = time.perf_counter(), time.process_time()
+            prompts[has_book] = await build(*arguments, **options)
+            took[has_book] = time.perf_counter() - wall, time.process_time() - cpu
+        added_ms.append((took[True][0] - took[False][0]) * 1000)
+        added_cpu_ms.append((took[True][1] - took[False][1]) * 1000)
+        sent.append(sum(len(each.sent) for each in prompts[True].layers if "Lore" in each.name))
+        return prompts[True]
+
+    prompter.prompt = twice
+    for _ in range(TURNS):
+        await say(engine, prose(25, CHANCE.randint(1, 2)))
+    figures["added to a turn, ms"] = added_ms
+    figures["added to a turn, ms of CPU"] = added_cpu_ms
+    figures["entries sent in a turn"] = sent
 
 
 async def measure(scratch):

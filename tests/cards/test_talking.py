@@ -78,6 +78,19 @@ async def test_lore_waits_for_its_key_and_follows_edits(home, llm, become):
     assert "The sluice sticks in frost.\n\nOil the sluice." in prompt(llm)[0][1]
 
 
+async def test_the_cast_shares_its_lore_and_nothing_else(home, inn, llm, become):
+    become()
+    home.write("entities/1-heron.txt", "is a heron")
+    home.write("entities/1.toml", f'bindings = ["channel {inn.tavern.id}"]')
+    async with home.running():
+        await inn.tavern.say(inn.ingrid, "Heron, what is the toll?")
+        await inn.tavern.next_message()
+
+    assert "is a heron" in prompt(llm)[0][1]
+    assert "The toll is two eels." in prompt(llm)[0][1]
+    assert not [each for each in ("gruff", "Open up", "raining") if each in str(prompt(llm))]
+
+
 async def test_greet(home, inn, llm, become):
     become(group_only_greetings=["All of you? @everyone"])
     async with home.running():

@@ -132,7 +132,7 @@ class Scan:
         secondary = rules.secondary_keys
         if secondary and not _SECONDARY[rules.secondary_logic](map(is_found, secondary)):
             return None
-        teller = next((name for name, echo in self._echoes if is_found(key, echo)), "")
+        teller = next((name for name, echo in self._echoes[::-1] if is_found(key, echo)), "")
         return Cause(f"“{key}”", teller)
 
     def _with_one_of_each_group(self, hits: dict[int, Cause]) -> Iterator[tuple[int, Cause]]:

@@ -9,10 +9,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import TypeVar
 
 from familiar_engine.domain.text import says, words_in
 from familiar_engine.memory.lore.books import Rules
 from familiar_engine.memory.lore.patterns import compiled, is_pattern, needed_words
+
+Filed = TypeVar("Filed")
 
 _FRAGMENT_SIZES = (4, 2, 1)
 _EACH_PATTERN_S = 0.02
@@ -31,23 +34,26 @@ class KeyIndex:
 
     def __init__(self, entries: Iterable[Rules]) -> None:
         self._by_word: dict[str, list[int]] = defaultdict(list)
-        self._by_fragment: dict[str, list[int]] = defaultdict(list)
+        # With the whole of the word that each fragment is from.
+        self._by_fragment: dict[str, list[tuple[str, int]]] = defaultdict(list)
         self._always: set[int] = set()
         for number, rules in enumerate(entries):
             for key in rules.keys:
                 self._file(number, key, rules.whole_words)
         self._sizes = set(map(len, self._by_fragment))
+        self._ascii_sizes = {len(each) for each in self._by_fragment if each.isascii()}
 
     def likely(self, text: Text) -> set[int]:
         """Every entry that has a key in the text, and a few that have not."""
         words = words_in(text.folded)
-        signs = {*words, *_pairs(words)}
-        pieces = " ".join(set(text.folded.split())) if self._sizes else ""
-        fragments = {each for size in self._sizes for each in _fragments(pieces, size)}
-        return self._always.union(
-            *(self._by_word[each] for each in signs if each in self._by_word),
-            *(self._by_fragment[each] for each in fragments if each in self._by_fragment),
-        )
+        signs = self._by_word.keys() & {*words, *_pairs(words)}
+        found = self._always.union(*map(self._by_word.__getitem__, signs))
+        if sizes := self._ascii_sizes if text.folded.isascii() else self._sizes:
+            pieces = " ".join(set(text.folded.split()))
+            for size in sizes:
+                for fragment in filter(self._by_fragment.__contains__, _fragments(pieces, size)):
+                    found.update(n for word, n in self._by_fragment[fragment] if word in pieces)
+        return found
 
     def _file(self, number: int, key: str, whole_words: bool) -> None:
         if "{{" in key:
@@ -66,7 +72,7 @@ class KeyIndex:
 
     def _file_by_fragment(self, number: int, word: str) -> None:
         size = next(size for size in _FRAGMENT_SIZES if size <= len(word))
-        _add(self._by_fragment, _fragments(word, size), number)
+        _add(self._by_fragment, _fragments(word, size), (word, number))
 
 
 class Matcher:
@@ -120,5 +126,5 @@ def _fragments(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(len(text) - size + 1)]
 
 
-def _add(index: dict[str, list[int]], signs: list[str], number: int) -> None:
-    index[min(signs, key=lambda sign: len(index.get(sign, ())))].append(number)
+def _add(index: dict[str, list[Filed]], signs: list[str], filed: Filed) -> None:
+    index[min(signs, key=lambda sign: len(index.get(sign, ())))].append(filed)
