@@ -81,7 +81,8 @@ class Listener:
         speech = activity.hear(audio, now)
         if not activity.in_speech:
             return
-        if not self._in_speech.is_set() and self.is_talking and activity.was_cut_short:
+        goes_on = self.is_talking and not self._in_speech.is_set()
+        if goes_on and (activity.was_cut_short or self._recogniser.rereads_freely):
             self._waiting = b""
         self._pass_on(speech)
         self._in_speech.set()

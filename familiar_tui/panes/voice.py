@@ -45,7 +45,7 @@ class VoicePane(Pane):
         #people { height: 3; }
         Transcript { height: 1fr; }
         #figures { width: 38%; min-width: 34; max-width: 64; }
-        #latency { height: 11; }
+        #latency { height: 12; }
         #link { height: 1fr; }
     }
     """

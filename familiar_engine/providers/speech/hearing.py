@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # A flush that comes too soon costs Deepgram one word heard again, but Whisper a whole reading.
 _HOSTED_QUIET_S, _EMBEDDED_QUIET_S = 0.04, 0.12
+_SHORT_STRETCH_BYTES = 5 * 2 * HEARING_RATE
 
 
 class Hearing:
@@ -155,8 +156,13 @@ class SpeakerStream:
                     break
         return ""
 
+    @property
+    def rereads_freely(self) -> bool:
+        """Whisper takes as long over a short stretch as over two, and reads them better joined."""
+        return not self._stream and len(self._finalized) < _SHORT_STRETCH_BYTES
+
     def take_back(self) -> str:
-        """The last finalize came in mid-breath, and nothing was fed since. Returns what stands.
+        """The last finalize came too soon, and nothing was fed since. Returns what stands.
 
         The next one begins with the rest of its words, heard whole.
         """

@@ -102,6 +102,9 @@ class Speaking:
             log.warning("A sheet's voice could not speak, so its own stands in: %s", error)
             if not (isinstance(error, SpeechError) and error.passing):
                 self._refused.add(name)
+        finally:
+            if has_begun:
+                self.on_use(self.choice.provider, len(text))
         async with aclosing(self.speak(text)) as sounds:
             async for sound in sounds:
                 yield sound

@@ -25,17 +25,25 @@ class Arrival:
         self._audible = levels(self._samples, _CELL) > AUDIBLE
         self._stream_s = np.full(len(self._audible), np.nan)
         self._next = None
+        self._unplaced = []
 
     def take(self, hop, stream_s, spoken_s):
         """`hop` begins `stream_s` into the socket's audio, when `spoken_s` had been said."""
         position = self._place(hop, HOP + round(spoken_s * HEARING_RATE))
-        if position is not None:
-            cells = np.arange(position // _CELL, (position + len(hop)) // _CELL)
-            self._stream_s[cells] = stream_s + (cells - cells[:1]) * _CELL / HEARING_RATE
-            self.reached_s = (position + len(hop) - HOP) / HEARING_RATE
-            self._next = position + len(hop)
-        elif self._next is not None:
-            self._next += len(hop)
+        if position is None:
+            self._unplaced.append((hop, stream_s))
+            self._next = None if self._next is None else self._next + len(hop)
+            return
+        self._note(hop, position, stream_s)
+        self.reached_s = (position + len(hop) - HOP) / HEARING_RATE
+        self._next = position + len(hop)
+        # A hiss that opens a word can be placed only by the vowel after it.
+        for earlier, earlier_s in self._unplaced[::-1]:
+            position -= len(earlier)
+            if position < 0 or not _as_loud(earlier, self._samples[position:][: len(earlier)]):
+                break
+            self._note(earlier, position, earlier_s)
+        self._unplaced.clear()
 
     def share(self, word, since_s, until_s):
         """How much of the word's sound lies in that stretch of the stream, and where."""
@@ -48,6 +56,10 @@ class Arrival:
         if not len(inside):
             return 0, since_s, since_s
         return len(inside) / len(moments_s), inside.min(), inside.max() + _CELL / HEARING_RATE
+
+    def _note(self, hop, position, stream_s):
+        cells = np.arange(position // _CELL, (position + len(hop)) // _CELL)
+        self._stream_s[cells] = stream_s + (cells - cells[:1]) * _CELL / HEARING_RATE
 
     def _place(self, hop, limit):
         norm, floor = np.linalg.norm(hop), AUDIBLE * len(hop) ** 0.5
@@ -63,6 +75,9 @@ class Arrival:
             likeness = products[: len(norms)] / np.maximum(norms, norm) ** 2
             if likeness[best := int(likeness.argmax())] > _SAME:
                 return best
-        if expected is not None and 0.5 < (norm + floor) / (np.linalg.norm(expected) + floor) < 2:
-            return self._next
-        return None
+        return self._next if expected is not None and _as_loud(hop, expected) else None
+
+
+def _as_loud(hop, expected):
+    floor = AUDIBLE * len(hop) ** 0.5
+    return 0.5 < (np.linalg.norm(hop) + floor) / (np.linalg.norm(expected) + floor) < 2

@@ -79,6 +79,7 @@ def targets_of(rows):
         ("  the same without stalled turns, p95", UNSTALLED, "p95", "pipecat", "<=", 0.5),
         ("added delay over tuned Pipecat's, median", ADDED, "median", "pipecat-tuned", "<", 1),
         ("added delay over tuned Pipecat's, p95", ADDED, "p95", "pipecat-tuned", "<", 1),
+        ("  the same without stalled turns, median", UNSTALLED, "median", "pipecat-tuned", "<", 1),
         ("time to silence over Pipecat's, median", SILENT, "median", "pipecat", "<=", 0.4),
         ("share talked over, against Pipecat's", TALKS_OVER, "share", None, "<=", "pipecat"),
         ("share finished after a cough or mm-hm", FINISHES, "share", None, ">=", 0.9),
