@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.domain.events import Events
+from familiar_engine.domain.chat import TurnState
+from familiar_engine.domain.events import Event, Events, TurnRecorded
 from familiar_engine.domain.ports import Clock
 from familiar_engine.memory.audiences import Audiences
 from familiar_engine.memory.persona import Persona
@@ -23,3 +24,9 @@ class MemoryParts:
     models: Models
     events: Events
     clock: Clock
+
+
+def is_before_a_reply(event: Event) -> bool:
+    """Background work does not wake for these: a prompt should have the machine to itself."""
+    unsettled = (TurnState.ARRIVED, TurnState.DUE)
+    return isinstance(event, TurnRecorded) and event.turn.state in unsettled

@@ -124,10 +124,11 @@ class People:
         namings = list(self._speakers.namings.get(slug, ()))
         if not namings:
             return self._described.get(slug, Described()).title or slug
-        seen = namings
+        seen: Naming | None = namings[-1]
         if audience:
-            seen = [each for room, each in self._speakers.uses(slug) if room in audience.sources]
-        name = (seen[-1].display_name or seen[-1].username) if seen else namings[-1].username
+            uses = reversed(self._speakers.uses(slug))
+            seen = next((each for room, each in uses if room in audience.sources), None)
+        name = (seen.display_name or seen.username) if seen else namings[-1].username
         return " ".join(name.split()) or slug
 
     def called(self, name: str) -> list[str]:

@@ -223,7 +223,7 @@ async def test_a_reply_stopped_on_its_way_is_not_sent_twice(bot, home, inn, disc
     await inn.tavern.say(inn.ingrid, "Wisp?")
     await on_its_way.wait()
     asyncio.get_running_loop().call_soon(arrive.set)
-    async with bot.inbox.paused([inn.tavern.id]):
+    async with bot.inbox.floor.paused([inn.tavern.id]):
         pass
     await bot.inbox.wait_until_idle()
 

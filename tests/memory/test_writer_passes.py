@@ -107,11 +107,12 @@ async def test_a_pass_that_is_cut_short_is_made_again(home, llm, clock):
 async def test_held_turns_wait_until_they_are_let_in(engine, llm):
     await engine.history.places.remember(DM)
     await engine.history.places.set_standing(DM.id, Standing.WAITING)
-    await hear(engine, "let me in", place=DM)
+    await hear(engine, "Wisp, let me in", place=DM)
     await write(engine, llm)
     await engine.mind.projectors.rebuild("writer")
     assert not llm.side_requests
 
+    await engine.history.places.set_standing(DM.id, None)
     await engine.inbox.answer_now(DM.id, TurnState.HELD, "accepted")
     await engine.inbox.wait_until_idle()
     await write(engine, llm)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 
-from familiar_engine.domain.chat import Audience, TurnState
+from familiar_engine.domain.chat import Audience
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import (
     Event,
@@ -17,7 +17,7 @@ from familiar_engine.domain.events import (
 from familiar_engine.domain.memory import Recollection
 from familiar_engine.domain.text import well_formed
 from familiar_engine.memory.files.library import Library
-from familiar_engine.memory.parts import MemoryParts
+from familiar_engine.memory.parts import MemoryParts, is_before_a_reply
 from familiar_engine.memory.people import People
 from familiar_engine.memory.recall.candidates import UNINDEXED_READ
 from familiar_engine.memory.recall.finder import Finder
@@ -40,8 +40,6 @@ _RETRY_MODEL_S = 600
 # erasures at once.
 _SWEPT_AT_ONCE = 50_000
 _SWEEP_DELAY_S = 45
-# A reply is about to be prepared, and should have the machine to itself.
-_UNSETTLED = (TurnState.ARRIVED, TurnState.DUE)
 
 
 class Recall:
@@ -146,9 +144,8 @@ class Recall:
         await self._meaning.close()
 
     def _notice(self, event: Event) -> None:
-        if isinstance(event, TurnsRevised | MemoriesChanged | FilesChanged) or (
-            isinstance(event, TurnRecorded) and event.turn.state not in _UNSETTLED
-        ):
+        matters = isinstance(event, TurnRecorded | TurnsRevised | MemoriesChanged | FilesChanged)
+        if matters and not is_before_a_reply(event):
             self._wake()
 
     async def _newest_id(self) -> int:
