@@ -9,9 +9,13 @@ from datetime import datetime
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
+from familiar_engine.config.model_names import ModelName
 from familiar_engine.config.secrets import Secrets
+from familiar_engine.domain.calls import Call
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.text import printable
+
+log = logging.getLogger(__name__)
 
 _FILE_BYTES = 2 * 1024 * 1024
 _OLD_FILES = 3
@@ -64,6 +68,26 @@ class RecentLines(logging.Handler):
         return list(self._lines)
 
 
+def set_level(name: str) -> None:
+    """Libraries never go below WARNING: there they quote what people said."""
+    level = logging.getLevelNamesMapping()[name.upper()]
+    logging.getLogger("familiar_engine").setLevel(level)
+    logging.getLogger().setLevel(max(level, logging.WARNING))
+
+
+def note_call(call: Call) -> None:
+    usage = call.usage
+    log.debug(
+        "%s on %s: %.0f ms, %s tokens in, %s out, %s",
+        call.slot,
+        ModelName.parse(call.model).short,
+        call.total_ms,
+        usage.prompt_tokens or "?",
+        usage.completion_tokens or "?",
+        "unpriced" if usage.cost_usd is None else f"${usage.cost_usd:.5f}",
+    )
+
+
 @contextmanager
 def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines]:
     path.parent.mkdir(exist_ok=True)
@@ -71,8 +95,7 @@ def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines
     file.setFormatter(SafeFormatter(secrets))
     recent = RecentLines(clock)
     recent.setFormatter(SafeFormatter(secrets, "%(message)s"))
-    # Libraries stay at WARNING: below that they quote what people said.
-    logging.getLogger("familiar_engine").setLevel(logging.INFO)
+    set_level("info")
     logging.captureWarnings(True)  # Or else a library's warning would be drawn over the panel.
     root = logging.getLogger()
     root.addHandler(file)

@@ -46,9 +46,8 @@ class Continuity:
         if self._mind.projectors.why_not_by_itself("summaries"):
             return ""
         most = settings.providers.history.window_size + MOST_TURNS[Span.EARLIER]
-        _, stored = await self._parts.history.summaries.uncovered(
-            scene.window.room, Span.EARLIER, skip=0, most=most
-        )
+        summaries = self._parts.history.summaries
+        _, stored = await summaries.uncovered(scene.window.room, Span.EARLIER, most)
         # A reply that is begun early answers a message that is not stored yet.
         turns = {turn.id: turn for turn in (*stored, *due)}
         return compaction.message if self._seams.is_overfull([*turns.values()]) else ""

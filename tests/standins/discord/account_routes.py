@@ -1,22 +1,40 @@
 """The REST routes about the bot itself: its user, application, commands and servers."""
 
+import base64
+import hashlib
+from dataclasses import dataclass, field
+
 from .commands import check_commands
-from .errors import ApiError, Refusal
+from .errors import ApiError, Refusal, check_length, invalid_form
 from .people import User
 from .wire import json_response
 
 INVITATION_ACCEPTED = 2
+CHANGES_AN_HOUR = 2
+MAX_AVATAR_BYTES = 10 * 1024 * 1024
+
+
+@dataclass
+class BotProfile:
+    description: str = ""
+    avatar: bytes = b""
+    crowded_names: set = field(default_factory=set)
+    # Every try, as (its field, the stand-in's time).
+    tries: list = field(default_factory=list)
 
 
 class AccountRoutes:
     def __init__(self, discord):
         self._discord = discord
         self._team_id = discord.next_id()
+        self._profile = discord.profile = BotProfile()
 
     def table(self):
         commands = r"/applications/{application:\d+}/commands"
         return [
             ("GET", "/users/@me", self.get_user),
+            ("PATCH", "/users/@me", self.edit_user),
+            ("PATCH", "/applications/@me", self.edit_application),
             ("GET", "/users/@me/guilds", self.get_servers),
             ("GET", "/oauth2/applications/@me", self.get_application),
             ("GET", "/applications/@me", self.get_application),
@@ -26,7 +44,43 @@ class AccountRoutes:
         ]
 
     async def get_user(self, request):
-        return json_response(self._discord.bot.payload())
+        avatar = self._profile.avatar
+        digest = hashlib.md5(avatar).hexdigest() if avatar else None
+        return json_response(self._discord.bot.payload() | {"avatar": digest})
+
+    async def edit_user(self, request):
+        fields = await request.json()
+        if name := fields.get("username"):
+            self._count_try("username")
+            check_length("username", name, least=2, most=32)
+            if name in self._profile.crowded_names:
+                wording = "Too many users have this username, please try another."
+                raise invalid_form("username", "USERNAME_TOO_MANY_USERS", wording)
+            self._discord.bot.name = name
+        if "avatar" in fields:
+            self._count_try("avatar")
+            kind, _, data = fields["avatar"].partition(";base64,")
+            picture = base64.b64decode(data)
+            if not kind.startswith("data:image/") or len(picture) > MAX_AVATAR_BYTES:
+                raise invalid_form("avatar", "IMAGE_INVALID", "Invalid image data")
+            self._profile.avatar = picture
+        self._discord.gateway.dispatch("USER_UPDATE", self._discord.bot.payload())
+        return await self.get_user(request)
+
+    async def edit_application(self, request):
+        description = (await request.json())["description"]
+        check_length("description", description, most=400)
+        self._profile.tries.append(("description", self._discord.clock()))
+        self._profile.description = description or ""
+        return await self.get_application(request)
+
+    def _count_try(self, key):
+        """This limit is answered with a 400, and no header tells of it."""
+        now, tries = self._discord.clock(), self._profile.tries
+        if sum(each == key and now - at < 3600 for each, at in tries) >= CHANGES_AN_HOUR:
+            wording = f"You are changing your {key} too fast. Try again later."
+            raise invalid_form(key, f"{key.upper()}_RATE_LIMIT", wording)
+        tries.append((key, now))
 
     async def get_servers(self, request):
         return json_response([each.partial_payload() for each in self._discord.servers.values()])
@@ -46,7 +100,7 @@ class AccountRoutes:
         application = {
             "id": str(discord.application_id),
             "name": discord.bot.name,
-            "description": "",
+            "description": self._profile.description,
             "icon": None,
             "bot_public": False,
             "bot_require_code_grant": False,

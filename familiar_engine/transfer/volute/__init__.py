@@ -1,0 +1,1 @@
+"""Importing a Volute mind: its volute.json, config.json and routes.json."""
