@@ -61,6 +61,7 @@ from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.platforms.twitch.connection import TwitchConnection
 from familiar_engine.platforms.twitch.controls import TwitchControls
 from familiar_engine.providers.models import Models
+from familiar_engine.shaping import Shaping
 from familiar_engine.store.history import History, open_history
 from familiar_engine.voice.calls import Calls
 from familiar_engine.voice.parts import CallParts
@@ -156,6 +157,9 @@ class Engine:
         stream = TwitchConnection(files, self.inbox, self._find_place, events, clock)
         self.twitch = TwitchControls(files, stream, events)
         self.discord.command_sets.append(partial(add_twitch_commands, self.twitch))
+        self.shaping = Shaping(
+            writer, self.inbox, self.mind, self.rhythm, self.discord, lambda: bool(self.calls.call)
+        )
         self.greetings = Greetings(memory_parts, self.inbox)
         self.discord.command_sets.append(partial(add_greet_command, self.greetings))
 
@@ -263,6 +267,7 @@ async def run_familiar(
         tasks.keep(engine.files.watch, "Watching the files")
         tasks.keep(engine.follow_files, "Following the files")
         engine.mind.start(tasks)
+        engine.shaping.start(tasks)
         tasks.keep(engine.rhythm.run, "Keeping time")
         if on_discord:
             tasks.keep(engine.discord.run, "The connection to Discord")

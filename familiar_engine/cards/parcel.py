@@ -14,6 +14,7 @@ from familiar_engine.cards.book import as_v3_book, book_in
 from familiar_engine.cards.card import as_v3, is_card, outer_fields, tables_in, version_of
 from familiar_engine.cards.json_text import MAX_JSON_BYTES, Json, UnusableError, parse_json
 from familiar_engine.cards.picture import MAX_PICTURE_BYTES
+from familiar_engine.config.signatures import check_signature
 from familiar_engine.domain.errors import FileError
 
 Format = Literal["png", "charx", "json"]
@@ -52,7 +53,10 @@ def open_parcel(path: Path) -> Parcel:
             raise UnusableError("is not an ordinary file")
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise UnusableError("is over the limit of 1 GiB")
-        return _open(path)
+        signed = check_signature(path)
+        parcel = _open(path)
+        parcel.account.notes += signed
+        return parcel
     except UnusableError as error:
         raise FileError(path, "", str(error)) from None
     except OSError as error:

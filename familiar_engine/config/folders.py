@@ -197,6 +197,8 @@ class DataFolder:
     @contextmanager
     def _adding(self, familiar_id: str, copy_of: Path) -> Iterator[FamiliarFolder]:
         """The folder appears whole or not at all, and only its owner may look inside."""
+        from familiar_engine.config.identity import Identity
+
         target = self.familiars / familiar_id
         try:
             self.familiars.mkdir(parents=True, exist_ok=True)
@@ -207,6 +209,7 @@ class DataFolder:
                     copy = draft / file.relative_to(copy_of)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(file, copy)  # Not its mode: an installed file may be read-only.
+                Identity(draft)
                 yield FamiliarFolder(draft)
                 draft.rename(target)
         except OSError as error:

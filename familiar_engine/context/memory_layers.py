@@ -16,7 +16,7 @@ from familiar_engine.memory.parts import MemoryParts
 
 _TOKENS_PER_NOTE = 400
 # The embedded model reads some 40 tokens a second, and notes are new at every turn.
-_EMBEDDED_MEMORY_TOKENS = 120
+_EMBEDDED_MEMORY_TOKENS, _EMBEDDED_SPOKEN_MEMORY_TOKENS = 120, 40
 _SPOKEN_DEADLINE_S = 0.25
 _TYPED_DEADLINE_S = 2
 
@@ -54,7 +54,10 @@ async def memory_layers(mind: Mind, scene: Scene, passes: SidePasses) -> list[La
     budgets = mind.parts.profile.settings.modes.of(scene.mode)
     tokens = budgets.memory_tokens
     if scene.is_embedded:
-        tokens = min(tokens, _EMBEDDED_MEMORY_TOKENS)
+        is_spoken = scene.window.room.thread == SPOKEN
+        tokens = min(
+            tokens, _EMBEDDED_SPOKEN_MEMORY_TOKENS if is_spoken else _EMBEDDED_MEMORY_TOKENS
+        )
     known = fill("People", people, tokens // 2, _TOKENS_PER_NOTE)
     unique = _without_repeats(searched + recalled, known)
     summary = fill("Summary", earlier, budgets.summary_tokens)

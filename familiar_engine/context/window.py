@@ -29,6 +29,9 @@ class Window:
         """A message that failed earlier is in this prompt, so this reply answers it too."""
         return [turn for turn in self.turns if turn.state in (TurnState.DUE, TurnState.FAILED)]
 
+    def without_first(self, count: int) -> "Window":
+        return Window(self.turns[count:], self.passed_over + self.turns[:count])
+
     def as_stored(self, answers: Sequence[Turn]) -> "Window":
         """With the stored turns in place of those that were only foreseen."""
         kept = [turn for turn in self.turns if turn not in self.answers]
@@ -73,4 +76,4 @@ class SteadyStart:
         start = ids.index(first_id) if first_id in ids else len(ids) // 2
         start = min(start, ids.index(window.due[0].id))
         self._first_ids[window.room] = ids[start]
-        return Window(window.turns[start:], window.passed_over + window.turns[:start])
+        return window.without_first(start)

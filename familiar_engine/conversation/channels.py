@@ -50,10 +50,7 @@ class Channels:
 
     def listens(self, place: Place) -> bool:
         """By a subscription, or by a route unless the place has been shut out."""
-        routing = Routing.of(self._profile)
-        if self._history.places.standing(place.id) in _SHUT_OUT:
-            return routing.subscriptions.covers(place)
-        return routing.reaches(place)
+        return self._routing_for(place).reaches(place)
 
     async def follow_subscriptions(self) -> None:
         """Ends waits, and replies under way, to suit subscriptions and routes, however edited."""
@@ -159,12 +156,13 @@ class Channels:
                 await self._knock(caller, place)
 
     def _lets_in(self, message: Message) -> bool:
-        routing, place = Routing.of(self._profile), message.place
-        # To shut out a channel shuts out its threads.
+        return self._routing_for(message.place).lets_in(message)
+
+    def _routing_for(self, place: Place) -> Routing:
+        """To shut a channel out of routes shuts out its threads too."""
+        routing = Routing.of(self._profile)
         standings = map(self._history.places.standing, filter(None, (place.id, place.parent_id)))
-        if any(standing in _SHUT_OUT for standing in standings):
-            return routing.subscriptions.covers(place)
-        return routing.lets_in(message)
+        return replace(routing, routes=()) if set(standings) & set(_SHUT_OUT) else routing
 
     async def _is_accepted(self, routing: Routing, place: Place) -> bool:
         if self.listens(place):

@@ -59,7 +59,9 @@ class Gate:
     def name_in(self, text: str) -> str:
         """The name or alias that the text calls it by, if any."""
         files, text = self._files, _LINK.sub(" ", text).casefold()
-        names = (files.persona.name, *files.profile.settings.aliases, files.folder.id)
+        settings = files.profile.settings
+        own = (files.persona.name, settings.profile.display_name)
+        names = (*own, *settings.aliases, files.folder.id)
         return next((name for name in names if says(text, name.casefold())), "")
 
     def if_named(self, text: str) -> Verdict | None:

@@ -110,7 +110,7 @@ class LiveFiles:
         """Of memory/, only the persona and the lorebooks are read here."""
         memory = self.folder.memory
         if path == memory or not path.is_relative_to(memory):
-            return _is_setting(path)
+            return _is_setting(path) or path.name == self.profile.settings.profile.avatar
         is_persona = path.is_relative_to(self.folder.self_notes) and _is_setting(path)
         return is_persona or self._is_lore(path)
 

@@ -51,7 +51,7 @@ class Stage:
 
     async def judge(self, turn: Turn, message: Message, own: Verdict | None) -> Verdict | None:
         """`own` is what the familiar would do if there were no sheets."""
-        if not message.author.is_person:
+        if message.address is Address.CUE:
             return own
         if not message.from_bot:
             self._chained.pop(turn.room, None)
@@ -69,12 +69,11 @@ class Stage:
         """It answers whatever its sheet says. Whether the caller may ask is decided above."""
         if not Routing.of(self._parts.profile).reaches(place) and place.id:
             raise NotAllowedError("I am not listening here. Ask with /subscribe-text.")
-        persona = self._cast.persona_of(caller.author, place)
-        who = persona.name if persona else caller.author.label
         self._chained.pop(Room(place.id), None)
-        casting = Casting((entity.id,), verb=verb)
-        text = f"({who} {verb or 'turns to'} {entity.name})"
-        await self._cue(Message(place, _PROMPTER, text, self._parts.clock.now()), casting)
+        text, now = f"*{verb or 'turns to'} {entity.name}*", self._parts.clock.now()
+        # As the caller's own message, so that it goes when they are forgotten.
+        message = Message(place, caller.author, text, now, role_ids=caller.role_ids)
+        await self._cue(message, Casting((entity.id,), verb=verb))
 
     async def close(self) -> None:
         await self._tasks.cancel()

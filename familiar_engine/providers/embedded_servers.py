@@ -41,8 +41,11 @@ class EmbeddedServers:
             server = self._servers[name]
         return replace(target, api_base=server.api_base, api_key=server.api_key)
 
-    async def keep_only(self, names: set[str]) -> None:
+    async def keep_only(self, names: set[str]) -> bool:
+        """Returns whether there were others."""
         async with self._changing:
-            for name in self._servers.keys() - names:
+            others = self._servers.keys() - names
+            for name in others:
                 await self._servers[name].stop()
                 del self._servers[name]
+        return bool(others)

@@ -98,6 +98,10 @@ class Models:
             self._warm_until_s = now + _STAYS_WARM_S
             self._warming.start(litellm_calls.connect(target), "Connecting to the model")
 
+    async def unload(self) -> bool:
+        """Stops the embedded models, unless a call is under way. Returns whether any ran."""
+        return self._limit.is_idle and await self._embedded.keep_only(set())
+
     async def close(self) -> None:
         await self._warming.cancel()
         await self._embedded.keep_only(set())

@@ -19,6 +19,10 @@ class RequestLimit:
         self._size = size
         self._queue: list[tuple[asyncio.Event, Priority]] = []
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._queue
+
     @asynccontextmanager
     async def turn(self, priority: Priority) -> AsyncIterator[None]:
         admitted = asyncio.Event()

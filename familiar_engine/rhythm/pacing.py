@@ -60,6 +60,9 @@ class Pacing:
         return None
 
     def _count_reply(self, event: Event) -> None:
-        is_routed = isinstance(event, TurnRecorded) and self._parts.settings.routes
-        if is_routed and not event.turn.author and event.turn.thread != SPOKEN:
+        if (
+            isinstance(event, TurnRecorded)
+            and not event.turn.author
+            and event.turn.thread != SPOKEN
+        ):
             self._replies[event.turn.place_id].append(self._parts.now)

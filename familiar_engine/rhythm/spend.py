@@ -41,13 +41,17 @@ class Spend:
         self._calls = parts.history.calls
         self._period = Period(_A_MONDAY, _A_MONDAY)
         self._cost = Cost()
+        self._loaded_for: object = None
         self._saving = Tasks()
         parts.events.listen(self._meter)
 
     async def load(self) -> None:
         """Also after a change of settings, which may move the period's start."""
-        if (period := self._period_now()) != self._period:
+        terms = self._parts.settings.spend.period_minutes, self._parts.zone
+        if terms != self._loaded_for:
+            period = self._period_now()
             costs = await self._calls.costs(*period)
+            self._loaded_for = terms
             self._period, self._cost = period, sum(costs.values(), Cost())
 
     async def close(self) -> None:

@@ -1,6 +1,6 @@
 """The operator's schedules and the familiar's alarms, as one list of timers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +23,7 @@ class Timer:
         schedule = Schedule(
             id=str(alarm.id),
             cron=alarm.cron,
-            fire_at=alarm.fire_at and alarm.fire_at.isoformat(),
+            fire_at=alarm.fire_at.isoformat() if alarm.fire_at else None,
             channel=str(alarm.room.place_id),
             message=alarm.text,
             # Something that repeats must not be a way to keep it up every night.
@@ -70,8 +70,8 @@ class Timetable:
         await self._reload_alarms()
         return is_there
 
-    async def erase(self, matches: Callable[[Alarm], bool]) -> None:
-        await self.store.delete(matches)
+    async def erase(self, *alarms: Alarm) -> None:
+        await self.store.delete(alarms)
         await self._reload_alarms()
 
     async def take_in_edits(self) -> None:
@@ -128,7 +128,7 @@ class Timetable:
     async def settle(self, timer: Timer, due_at: datetime, outcome: str) -> None:
         await self.mark(timer, due_at, outcome)
         if timer.alarm and not timer.alarm.cron:
-            await self.erase(lambda alarm: alarm == timer.alarm)
+            await self.erase(timer.alarm)
 
     async def note(self, timer: Timer, outcome: str) -> None:
         if mark := self._mark(timer):

@@ -1,7 +1,7 @@
 """The familiar's own alarms, and how far each alarm and schedule has been dealt with."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -56,10 +56,14 @@ class Alarms(Repository):
         return bool(self._db.execute(sql, [is_on, alarm_id]).rowcount)
 
     @transaction
-    def delete(self, matches: Callable[[Alarm], bool]) -> None:
+    def all(self) -> list[Alarm]:
         """Cancelled ones too."""
         rows = self._db.query("SELECT * FROM alarms WHERE familiar_id = ?", [self._familiar_id])
-        for alarm in list(filter(matches, map(_alarm, rows))):
+        return [_alarm(row) for row in rows]
+
+    @transaction
+    def delete(self, alarms: Collection[Alarm]) -> None:
+        for alarm in alarms:
             self._db.execute("DELETE FROM alarms WHERE id = ?", [alarm.id])
 
     @transaction

@@ -28,10 +28,8 @@ class Summaries(Repository):
         return True
 
     @transaction
-    def uncovered(
-        self, room: Room, span: Span, *, skip: int, most: int
-    ) -> tuple[Summary | None, list[Turn]]:
-        """The summary, and the newest turns after it but for the last `skip`, oldest first."""
+    def uncovered(self, room: Room, span: Span, most: int) -> tuple[Summary | None, list[Turn]]:
+        """The summary, and the newest turns after it, oldest first."""
         summary = self._get(room, span)
         covered = self._db.execute(
             "SELECT position, id FROM turns WHERE id = ?", [summary and summary.last_turn_id]
@@ -39,8 +37,8 @@ class Summaries(Repository):
         after = "AND (position, id) > (?, ?)" if covered else ""
         rows = self._db.query(
             f"{TURNS} WHERE {_IN_ROOM} {after} AND state NOT IN ('arrived', 'held')"
-            " ORDER BY position DESC, id DESC LIMIT ? OFFSET ?",
-            [self._familiar_id, *room, *(covered or ()), most, skip],
+            " ORDER BY position DESC, id DESC LIMIT ?",
+            [self._familiar_id, *room, *(covered or ()), most],
         )
         return summary, [turn_from(row) for row in rows][::-1]
 

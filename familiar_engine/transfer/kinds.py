@@ -7,6 +7,7 @@ from pathlib import Path
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.json_lines import MAX_LINE_CHARACTERS, encoding_of
+from familiar_engine.transfer.volute.source import FILES, MindFolder
 
 _LOG_KEY = re.compile(r"""["']\s*(channel|author|time|text)\s*["']\s*:""", re.IGNORECASE)
 _CARD_KEY = re.compile(r'"(spec|entries|first_mes|mes_example|personality|char_name)"\s*:')
@@ -15,6 +16,7 @@ _CARD_KEY = re.compile(r'"(spec|entries|first_mes|mes_example|personality|char_n
 class Kind(Enum):
     CHAT_LOG = auto()
     FOLDER = auto()
+    MIND = auto()
     # Or a lorebook, or else a file that only a closer look can say what is wrong with.
     CARD = auto()
 
@@ -30,12 +32,17 @@ def kind_in(path: Path) -> Kind:
         if path.is_dir():
             folder = FamiliarFolder(path)
             parts = (folder.settings, folder.character, folder.history, folder.memory)
+            # A mind's home has a memory/ too.
+            if MindFolder.within(path) and not folder.settings.exists():
+                return Kind.MIND
             if any(part.exists() for part in parts):
                 return Kind.FOLDER
             names = ", ".join(part.name for part in parts)
             raise FileError(path, "", f"is not a familiar's folder: it has none of {names}")
         if path.exists() and not path.is_file():
             raise FileError(path, "", "is not an ordinary file; save it to one first")
+        if path.name in FILES and path.name != "config.json":
+            raise FileError(path, "", "is one of a mind's files; import the folder that holds it")
         with path.open("rb") as file:
             start = file.read(MAX_LINE_CHARACTERS)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from familiar_engine.config.signatures import check_signature
 from familiar_engine.domain.errors import FileError
 from familiar_engine.memory.mind import Mind
 from familiar_engine.transfer.arrivals import Arrivals
@@ -18,6 +19,7 @@ async def import_log(mind: Mind, path: Path, on_progress: OnProgress) -> Report:
     )
 
     def read() -> None:
+        arrivals.report.advice += check_signature(path)
         for number, line in read_objects(path, lambda *at: on_progress("Reading", *at)):
             try:
                 arrivals.add(reader.entry(line))

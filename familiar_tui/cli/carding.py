@@ -12,8 +12,10 @@ from familiar_engine.cards.importing import create_from, free_id, home_for, outc
 from familiar_engine.cards.parcel import Format, Parcel, open_parcel
 from familiar_engine.cards.plan import Plan
 from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.identity import Identity
 from familiar_engine.config.lock import InUseError, hold
 from familiar_engine.config.secrets import Secrets
+from familiar_engine.config.signatures import sign_file
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import printable
 from familiar_engine.transfer.log_export import new_file
@@ -50,8 +52,10 @@ def bring_in_card(selection: Selection, path: Path, *, yes: bool, force: bool) -
 
 def write_out_card(selection: Selection, path: Path, *, overwrite: bool) -> None:
     folder, secrets = selection.open(), Secrets(selection.data.env_file)
+    identity = Identity(folder.path)
     with new_file(path, overwrite=overwrite) as out:
         account = export_card(folder, out, cast(Format, path.suffix[1:].lower()), secrets.redact)
+    account.notes.append(sign_file(identity, path))
     result(f"Exported {folder.read_name()} to {path}, as a V3 card.\n\n{account}")
 
 

@@ -19,6 +19,8 @@ def import_(selection: Selection, path: Path, cast: bool, yes: bool, force: bool
 
     A card is PNG, JSON or CHARX. It makes a new familiar, unless you name one or one has its name.
 
+    A folder may also be a Volute mind's, with volute.json, config.json and routes.json.
+
     A chat log is JSON Lines, with id, channel, server (optional), author, time and text.
     """
     from familiar_engine.transfer.kinds import Kind, kind_in

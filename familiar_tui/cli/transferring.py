@@ -11,7 +11,9 @@ from rich.progress import Progress
 
 from familiar_engine.cards.parcel import open_parcel
 from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.identity import Identity
 from familiar_engine.config.lock import InUseError
+from familiar_engine.config.signatures import sign_file
 from familiar_engine.conversation.cast_editing import CastEditing
 from familiar_engine.conversation.cast_import import join_cast
 from familiar_engine.domain.errors import FamiliarError
@@ -21,19 +23,23 @@ from familiar_engine.transfer.kinds import Kind
 from familiar_engine.transfer.log_export import export_log, new_file
 from familiar_engine.transfer.log_import import import_log
 from familiar_engine.transfer.report import OnProgress, Report
+from familiar_engine.transfer.volute.source import MindFolder
+from familiar_engine.transfer.volute.whole import import_mind
 from familiar_tui.cli.carding import show_and_ask
 from familiar_tui.cli.common import Selection, notice, result
 from familiar_tui.wording import counted
 
-_IMPORTERS = {Kind.CHAT_LOG: import_log, Kind.FOLDER: import_folder}
+_IMPORTERS = {Kind.CHAT_LOG: import_log, Kind.FOLDER: import_folder, Kind.MIND: import_mind}
 
 
 async def bring_in(selection: Selection, path: Path, kind: Kind) -> bool:
     data = selection.data
     async with AsyncExitStack() as opened:
         undo = opened.enter_context(ExitStack())
-        if kind is Kind.FOLDER:
-            folder = undo.enter_context(home_for(data, path, selection.named))
+        if kind is not Kind.CHAT_LOG:
+            mind = MindFolder.within(path) if kind is Kind.MIND else None
+            root = mind.root if mind else path
+            folder = undo.enter_context(home_for(data, root, selection.named))
         else:
             folder = selection.open()
         engine = await opened.enter_async_context(_opened(selection, folder))
@@ -65,12 +71,14 @@ async def write_out(
     selection: Selection, path: Path | None, channel_id: int | None, *, overwrite: bool
 ) -> bool:
     async with open_familiar(selection.data, selection.open(), holder=None) as engine:
+        identity = Identity(engine.files.folder.path) if path else None
         with (
             new_file(path, overwrite=overwrite) if path else nullcontext(sys.stdout.buffer) as out,
             _progress() if path else nullcontext(lambda *_: None) as on_progress,
         ):
             count = await export_log(engine.mind.parts, out, channel_id, on_progress)
-    if path:
+    if path and identity:
+        notice(sign_file(identity, path))
         result(f"Exported {counted(count, 'turn')} to {path}.")
     return True
 

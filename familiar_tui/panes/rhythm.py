@@ -5,7 +5,8 @@ from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Tab, Tabs
+from textual.containers import Horizontal
+from textual.widgets import Static, Tab, Tabs
 
 from familiar_engine.config.rhythm_settings import Route, Row, Schedule
 from familiar_engine.config.schema import settings_of
@@ -53,6 +54,7 @@ class RhythmPane(Pane):
     DEFAULT_CSS = """
     RhythmPane {
         #day { height: 5; }
+        #lists { height: 1; Static.hint { width: auto; } }
         Rows { height: 1fr; }
         #spend { height: 34%; min-height: 7; max-height: 13; }
     }
@@ -70,7 +72,7 @@ class RhythmPane(Pane):
         Binding("e", "edit", "edit", tooltip="Edit the schedule or route"),
         Binding("x", "delete", "delete", tooltip="Delete the schedule, alarm or route"),
         Binding("space", "switch", show=False, tooltip="Switch the schedule on or off"),
-        Binding("t", "try", "try", tooltip="Fire the schedule now"),
+        Binding("t", "try", show=False, tooltip="Fire the schedule now"),
         Binding("r", "release", "release", tooltip="Answer what is held in that channel"),
         Binding("a", "release_all", "all", tooltip="Answer all that is held"),
         Binding("u", "undo", "undo", tooltip="Undo what it changed"),
@@ -85,13 +87,14 @@ class RhythmPane(Pane):
         self._lists = Lists(engine)
         self._shown: Rows[Any] = self._lists.timers
         self._day = Lines("Next 24 hours", "day")
+        self._day_drawn_from: object = None
         self._spend = Lines("Spend", "spend")
         self._tabs = Tabs(*(Tab("", id=rows.id) for rows in self._lists.all))
         self._tabs.can_focus = False
 
     def compose(self) -> ComposeResult:
         yield self._day
-        yield self._tabs
+        yield Horizontal(self._tabs, Static("← → ", classes="hint"), id="lists")
         for rows in self._lists.all:
             rows.display = rows is self._shown
             yield rows
@@ -112,8 +115,7 @@ class RhythmPane(Pane):
         for rows in self._lists.all:
             count = f" {len(rows.items):,}" if rows.items else ""
             self._tabs.query_one(f"#{rows.id}", Tab).label = f"{str(rows.id).title()}{count}"
-        self._day.show(timeline(engine, width))
-        self._day.border_subtitle = one_line(sleep_in_words(engine))
+        self._paint_day(width)
         days = await engine.rhythm.spend.by_day(_DAYS_SHOWN)
         self._spend.show([gauge(engine, width), *ledger(days, width, height - 1)])
         self.on_rows_moved()
@@ -157,7 +159,7 @@ class RhythmPane(Pane):
     def action_delete(self) -> None:
         rhythm, timer = self.engine.rhythm, self._lists.timers.current
         if self._shown is self._lists.timers and timer and timer.alarm:
-            delete = partial(rhythm.timetable.erase, timer.alarm.__eq__)
+            delete = partial(rhythm.timetable.erase, timer.alarm)
             dialog = Confirm(f"Delete the {timer.key}?", timer.alarm.text, delete)
         else:
             delete = partial(rhythm.change_row, str(self._shown.id), self._editable_row(), None)
@@ -194,6 +196,16 @@ class RhythmPane(Pane):
 
     def action_cap(self) -> None:
         self.app.push_screen(SettingsForm(self.engine, "Spend", "spend."))
+
+    def _paint_day(self, width: int) -> None:
+        """Working out many schedules is too slow to do for every message."""
+        engine, rhythm = self.engine, self.engine.rhythm
+        minute = engine.clock.now().timestamp() // 60
+        inputs = width, minute, engine.settings, rhythm.timetable.own, rhythm.sleep.is_asleep
+        if inputs != self._day_drawn_from:
+            self._day_drawn_from = inputs
+            self._day.show(timeline(engine, width))
+            self._day.border_subtitle = one_line(sleep_in_words(engine))
 
     def _show(self, shown: Rows[Any]) -> None:
         if shown is not self._shown:

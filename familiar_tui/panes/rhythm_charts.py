@@ -10,6 +10,7 @@ from textual.content import Content
 from familiar_engine.engine import Engine
 from familiar_engine.rhythm.times import DAY, when_in_words
 from familiar_engine.store.calls import Cost
+from familiar_engine.store.rhythm import Switch
 from familiar_tui.widgets.meters import bar
 from familiar_tui.widgets.status import spend_style
 from familiar_tui.widgets.text import MUTED, WARY, fitted, one_line, plain
@@ -27,10 +28,10 @@ def in_words(engine: Engine, moment: datetime) -> str:
 
 def sleep_in_words(engine: Engine) -> str:
     sleep = engine.rhythm.sleep
-    change = next((s for s in _switches(engine, 8 * DAY) if s[1] != sleep.is_asleep), None)
+    change = next((s for s in _switches(engine, 8 * DAY) if s.is_asleep != sleep.is_asleep), None)
     state = "asleep" if sleep.is_asleep else "awake"
     if change:
-        return f"{state} until {in_words(engine, change[0])}"
+        return f"{state} until {in_words(engine, change.at)}"
     return "asleep until you wake it" if sleep.is_asleep else "awake: h gives it hours of sleep"
 
 
@@ -39,9 +40,9 @@ def timeline(engine: Engine, width: int) -> list[Content]:
     now, timetable = engine.clock.now(), engine.rhythm.timetable
     step = DAY / max(width, 1)
     line = [_ASLEEP if engine.rhythm.sleep.is_asleep else _AWAKE] * width
-    for at, is_asleep in _switches(engine, DAY):
-        column = (at - now) // step
-        line[column:] = [_ASLEEP if is_asleep else _AWAKE] * (width - column)
+    for switch in _switches(engine, DAY):
+        column = (switch.at - now) // step
+        line[column:] = [_ASLEEP if switch.is_asleep else _AWAKE] * (width - column)
     names: list[tuple[int, str]] = []
     for timer in timetable.timers:
         # One for each column is enough, however often it fires.
@@ -118,7 +119,7 @@ def _cell(cost: Cost, most: float, room: int) -> Content:
     )
 
 
-def _switches(engine: Engine, within: timedelta) -> list[tuple[datetime, bool]]:
+def _switches(engine: Engine, within: timedelta) -> list[Switch]:
     end = engine.clock.now() + within
     return list(takewhile(lambda each: each.at < end, engine.rhythm.sleep.switches_ahead()))
 

@@ -25,17 +25,22 @@ from familiar_tui.panes.log import LogPane
 from familiar_tui.panes.memory import MemoryPane
 from familiar_tui.panes.models import ModelsPane
 from familiar_tui.panes.pane import Pane, PlacePane
+from familiar_tui.panes.rhythm import RhythmPane
 from familiar_tui.panes.voice import VoicePane
 from familiar_tui.screens.dialog import TextEditor
 from familiar_tui.screens.help import Help, actions_of
 from familiar_tui.screens.picker import Picker
+from familiar_tui.screens.profile_form import ProfileForm
 from familiar_tui.screens.settings_form import SettingsMenu
 from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.key_bar import KeyBar
 from familiar_tui.widgets.status import StatusBar
 
-PANES = (LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane, MemoryPane, CastPane, LogPane)
+PANES = (
+    *(LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane),
+    *(MemoryPane, CastPane, RhythmPane, LogPane),
+)
 _SHORTCUTS = (
     "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]",
     "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/]",
@@ -96,6 +101,7 @@ class Panel(Screen[None]):
         Binding("ctrl+o", "switch", show=False, tooltip="Switch or create a familiar"),
         Binding("comma", "settings", show=False, tooltip="Edit the settings"),
         Binding("p", "persona", show=False, tooltip="Edit the persona"),
+        Binding("P", "profile", show=False, tooltip="Edit the profile, and see its key"),
         Binding("ctrl+p", "app.command_palette", "menu", priority=True),
         Binding("question_mark,f1", "help", "help", tooltip="Show help"),
         Binding("ctrl+q", "app.quit", "quit", priority=True),
@@ -162,6 +168,13 @@ class Panel(Screen[None]):
             hint = f"This is {path.name}. It leads every prompt, followed by memory/self/."
             save = partial(self._engine.change_persona, path, before)
             self.app.push_screen(TextEditor(f"Who {self._engine.name} is", hint, before, save))
+
+        attempt(self, edit)
+
+    def action_profile(self) -> None:
+        async def edit() -> None:
+            fingerprint = await self._engine.shaping.fingerprint()
+            self.app.push_screen(ProfileForm(self._engine, fingerprint))
 
         attempt(self, edit)
 

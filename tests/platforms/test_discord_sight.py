@@ -121,6 +121,7 @@ async def test_a_forward_shows_only_its_copy_and_is_never_stored(home, inn, cloc
     async with home.running() as bot:
         source = await inn.cellar.say(inn.keeper, "the wine is watered", attachments=["why.txt"])
         other = await inn.cellar.say(inn.keeper, "the ferry leaks")
+        await settled(inn.tavern.discord)
         for message in (source, other):
             await inn.tavern.forward(inn.ingrid, message)
         asked = await prompt_for(bot, inn.tavern, inn.ingrid)

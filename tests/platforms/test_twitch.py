@@ -9,7 +9,6 @@ from tests.standins.twitch import CLIENT_ID, KEEPALIVE_S, TOKEN, TwitchStandIn
 from tests.waiting import until
 
 REDEMPTION = "channel_points_custom_reward_redemption.add"
-BATCH_S = 10
 
 
 @pytest.fixture
@@ -73,11 +72,14 @@ async def test_events_reach_the_chosen_channel_in_batches(twitch, bot, home, inn
     assert len(llm.requests) == 1 and "Twitch: Ada and Bo followed." in llm.requests[0].text
 
     await command("ads-immediate", enabled=False)
-    await twitch.happen("ad_break.begin", duration_seconds="3")
-    await clock.pass_wait_of(3)
-    await clock.pass_wait_of(BATCH_S - 3)
+    await bot.change_settings({"twitch.batch_s": 4})
+    await twitch.happen("ad_break.begin", duration_seconds="5")
+    await clock.pass_wait_of(4)
     await until(lambda: len(told(home)) == 2)
-    assert told(home)[1] == ["An ad break of 3 seconds began.", "The ad break is over."]
+    await clock.pass_wait_of(1)
+    await clock.pass_wait_of(4)
+    await until(lambda: len(told(home)) == 3)
+    assert told(home)[1:] == [["An ad break of 5 seconds began."], ["The ad break is over."]]
 
     await command("redemptions clear")
     assert await command("events", follows=False, ads=False) == (
@@ -163,7 +165,7 @@ async def test_the_panel_connects_it(home, inn):
             await operator.enter("http://localhost/#access_token=wrong0123456789&scope=bits")
             await operator.sees("Twitch refused the token")
             await operator.enter(TOKEN)
-            await operator.sees("Following ferryman.", "To console:")
+            await operator.sees("Following ferryman.", "To console:", "Disconnect")
             await operator.press("tab", "tab", "enter", "down", "enter")
             await operator.sees("To #tavern: follows, subscriptions, gifts")
             assert TOKEN not in operator.screen

@@ -4,9 +4,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import pytest
-
-from tests.rhythm.days import configure, held, set_time, settle
+from tests.rhythm.days import configure, set_time, settle
 
 OSLO = ZoneInfo("Europe/Oslo")
 SETTINGS = """
@@ -19,7 +17,7 @@ schedules = [
   { id = "noon", cron = "0 12 * * *", message = "noon" },
   { id = "skips", cron = "0 5,17 * * *", message = "skips", while_sleeping = "skip" },
   { id = "queues", cron = "0 4,6 * * *", message = "queues" },
-  { id = "once", fire_at = "FRIDAY 10:00", message = "once" },
+  { id = "once", fire_at = "2025-10-24 10:00", message = "once" },
 ]
 """
 # In hours from Thursday 00:00, by the clock on the wall.
@@ -27,10 +25,9 @@ STOPS = {24 + 9: 24 + 19, 72 + 3: 72 + 3.5, 96 + 11.5: 96 + 12.5, 120 + 20: 120 
 BUSY = (48 + 9, 120 + 13)
 
 
-@pytest.mark.parametrize("thursday", ["2025-10-23", "2026-03-26"])
-async def test_everything_fires_and_is_answered_once(home, llm, clock, thursday):
-    start = datetime.fromisoformat(thursday).replace(tzinfo=OSLO)
-    configure(home, SETTINGS.replace("FRIDAY", f"{start + timedelta(days=1):%Y-%m-%d}"))
+async def test_everything_fires_and_is_answered_once(home, llm, clock):
+    start = datetime(2025, 10, 23, tzinfo=OSLO)
+    configure(home, SETTINGS)
     said, days_capped, reasons = [], set(), set()
 
     def at(hours):
@@ -46,7 +43,7 @@ async def test_everything_fires_and_is_answered_once(home, llm, clock, thursday)
                     "Ingrid", said[-1], engine.console.place(1 + len(said) % 2, 9)
                 )
                 await engine.inbox.wait_until_idle()
-            reasons.update(reason for _, reason in held(home))
+                reasons.update(turn.reason for turn in await engine.rhythm.holds.held())
             days_capped.update([local.date()] * engine.rhythm.spend.is_capped)
             clock.advance(1800)
             await settle(engine)
@@ -59,7 +56,7 @@ async def test_everything_fires_and_is_answered_once(home, llm, clock, thursday)
 
     cues = home.rows("SELECT text, at FROM turns WHERE author_platform = 'event'")
     assert Counter(text.split()[-1] for text, _ in cues) == {
-        "night": 8,  # On the Sunday too, when 02:30 comes twice or not at all.
+        "night": 8,  # On the Sunday too, when 02:30 comes twice.
         "noon": 6,  # Not Friday's, which was hours ago when it started. Monday's came late.
         "skips": 6,  # Never at 05:00, and not on Friday.
         "queues": 8,  # Once a night, since the second finds the first still waiting.

@@ -121,7 +121,7 @@ async def test_one_set_by_voice_is_spoken_in_that_call_or_the_next(
         await room.say(INGRID, "Is the north road open?")
         await room.listen_to_the_end()
         engine.clock.advance(5)
-        await until(lambda: cues(home))
+        await until(lambda: engine.calls.call.speech)
         await room.listen_to_the_end()
         assert "First tea." in "".join(cartesia.texts)
 
@@ -136,7 +136,7 @@ async def test_one_set_by_voice_is_spoken_in_that_call_or_the_next(
         assert home.turns()[-1] == ("More tea.", "delivered")
 
 
-async def test_an_edit_keeps_an_alarm_unless_it_takes_its_words_away(bot, home, inn, llm):
+async def test_an_alarm_goes_with_the_words_that_it_repeats(bot, home, inn, llm):
     llm.script(calling("set_alarm", reason="Ask about the dentist", delay_seconds=600), "I will.")
     message = await post(bot, inn.tavern, inn.ingrid, "Wisp, remnd me of the dentist")
     await bot.mind.erasure.edit_message(inn.tavern.id, str(message.id), "Remind me of the dentist")
@@ -144,6 +144,12 @@ async def test_an_edit_keeps_an_alarm_unless_it_takes_its_words_away(bot, home, 
 
     await bot.mind.erasure.edit_message(inn.tavern.id, str(message.id), "Never mind")
     assert b"dentist" not in everything_on_disk(home)
+
+    told = await post(bot, inn.tavern, inn.ingrid, "my locker is zq4711")
+    llm.script(calling("set_alarm", reason="Empty locker zq4711", delay_seconds=600), "I will.")
+    await post(bot, inn.tavern, inn.ingrid, "Wisp, remind me of that")
+    await bot.mind.erasure.delete_messages(inn.tavern.id, [str(told.id)])
+    assert home.rows("SELECT text FROM alarms") == []
 
 
 async def test_secrets_in_alarms_stay_with_their_audience_until_erased(home, discord, llm):

@@ -65,14 +65,16 @@ class AlarmTools:
     async def erase(self, erasing: Erasing) -> None:
         """After an edit, only an alarm with a word that the edit took away goes."""
         before, after = (set(words_in(text.casefold())) for text in erasing.edit or ("", ""))
+        written = {a: (a.text, max(a.source_ids)) for a in await self._timetable.store.all()}
+        quoting = await erasing.quoting([*written.values()]) if written else set()
 
         def is_derived(alarm: Alarm) -> bool:
             if erasing.turn_ids.isdisjoint(alarm.source_ids):
-                return erasing.names_them(alarm.text)
+                return written[alarm] in quoting or erasing.names_them(alarm.text)
             said = words_in(alarm.text.casefold())
             return not erasing.edit or not said or not (before - after).isdisjoint(said)
 
-        await self._timetable.erase(is_derived)
+        await self._timetable.erase(*filter(is_derived, written))
 
     def _seen_from(self, scene: Scene) -> list[Timer]:
         """This room's come first."""

@@ -25,6 +25,7 @@ from familiar_engine.memory.projectors.projector import Due, Projector
 from familiar_engine.memory.projectors.setbacks import FIRST_REST, Setbacks
 from familiar_engine.memory.projectors.summariser import Summariser
 from familiar_engine.memory.projectors.writer import Writer
+from familiar_engine.memory.seams import Seams
 from familiar_engine.providers.failures import ModelError
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,9 @@ class Projectors:
         self.why_wait: Callable[[], str] = lambda: ""
         self._parts = parts
         self._writer = Writer(parts, people)
-        self._posts = {"summaries": _Post(Summariser(parts)), "writer": _Post(self._writer)}
+        self.seams = Seams(parts, self._writer.hurry)
+        summariser = Summariser(parts, self.seams)
+        self._posts = {"summaries": _Post(summariser), "writer": _Post(self._writer)}
         self._one_at_a_time = asyncio.Lock()
         self._stirred = asyncio.Event()
         parts.events.listen(self._notice)

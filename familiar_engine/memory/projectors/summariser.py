@@ -1,7 +1,7 @@
 """Keeps each room's summaries: of its past for itself, and of its news for other rooms."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from familiar_engine.domain.calls import Slot
@@ -17,6 +17,7 @@ from familiar_engine.domain.memory import Span, Summary
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.projectors.projector import Due, ask
 from familiar_engine.memory.projectors.wording import one_line
+from familiar_engine.memory.seams import Seams
 
 STRIDE = 10
 MOST_TURNS = {Span.EARLIER: 80, Span.LATELY: 20}
@@ -47,6 +48,7 @@ class _Job:
     span: Span
     so_far: Summary | None
     turns: list[Turn]
+    is_compaction: bool = False
 
 
 class Summariser:
@@ -55,8 +57,9 @@ class Summariser:
     slot = Slot.HISTORY_SUMMARY
     makes = ("summary", "summaries")
 
-    def __init__(self, parts: MemoryParts) -> None:
+    def __init__(self, parts: MemoryParts, seams: Seams) -> None:
         self._parts = parts
+        self._seams = seams
         self._summaries = parts.history.summaries
         self._last_heard: dict[Room, datetime] = {}
         self._check_at: dict[Room, datetime] = {}
@@ -103,7 +106,10 @@ class Summariser:
         text = one_line(self._parts.secrets.redact(text), _MOST_CHARACTERS[job.span])
         last = job.turns[-1]
         summary = Summary(room, job.span, text, last.id, last.at)
-        return int(await self._summaries.advance(summary, job.so_far, job.turns))
+        is_stored = await self._summaries.advance(summary, job.so_far, job.turns)
+        if is_stored and job.is_compaction:
+            await self._seams.compacted(job.turns)
+        return int(is_stored)
 
     async def hurry(self) -> None:
         self._must_check_all = True
@@ -125,19 +131,23 @@ class Summariser:
     async def _next_job(self, room: Room) -> _Job | None:
         is_hurried = room in self._hurried
         window = self._parts.profile.settings.providers.history.window_size
-        job = await self._job(room, Span.EARLIER, skip=window)
+        job = await self._job(room, Span.EARLIER, window)
+        if count := self._seams.lost_to_compaction(job.turns):
+            return replace(job, turns=job.turns[:count], is_compaction=True)
+        if count := self._seams.lost_to_rest(job.turns[-window:]):
+            return replace(job, turns=job.turns[: max(len(job.turns) - window, 0) + count])
+        job = replace(job, turns=job.turns[:-window])
         if len(job.turns) >= (1 if is_hurried or not job.so_far else STRIDE):
             return job
         if not await self._is_wanted(room):
             return None
-        job = await self._job(room, Span.LATELY, skip=0)
+        job = await self._job(room, Span.LATELY)
         is_lull = self._last_heard[room] + LULL <= self._parts.clock.now()
         return job if len(job.turns) >= (1 if is_hurried or is_lull else STRIDE) else None
 
-    async def _job(self, room: Room, span: Span, skip: int) -> _Job:
-        return _Job(
-            span, *await self._summaries.uncovered(room, span, skip=skip, most=MOST_TURNS[span])
-        )
+    async def _job(self, room: Room, span: Span, window: int = 0) -> _Job:
+        most = MOST_TURNS[span] + window
+        return _Job(span, *await self._summaries.uncovered(room, span, most))
 
     async def _is_wanted(self, room: Room) -> bool:
         """Whether another room that is in use may be told this one's news."""

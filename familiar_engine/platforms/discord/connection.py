@@ -127,10 +127,16 @@ class DiscordConnection:
                 if self._client.application_id and self._client.user:
                     self.invite_link = invite_link(self._client.application_id)
                     self.account_name = self._client.user.name
+                # It outlasts the call, since only it can hear that the bot has left.
+                gateway = asyncio.create_task(self._client.connect())
                 try:
-                    await self._client.connect()
+                    await asyncio.shield(gateway)
                 finally:
-                    await self.calls.detach()
+                    try:
+                        await self.calls.detach()
+                    finally:
+                        gateway.cancel()
+                        await asyncio.gather(gateway, return_exceptions=True)
         finally:
             self._client = None
 

@@ -1,18 +1,18 @@
 """Slash commands with which anyone can see, or erase, what the familiar knows of them."""
 
 import io
-import re
 
 import discord
 from discord import app_commands
 
-from familiar_engine.domain.chat import Author, Room
+from familiar_engine.domain.chat import Author, Caller, Room
 from familiar_engine.domain.memory import Memory
 from familiar_engine.memory.mind import Mind
-from familiar_engine.platforms.discord.interactions import report, tell, who_and_where
+from familiar_engine.platforms.discord.cast_answers import as_text
+from familiar_engine.platforms.discord.confirming import Confirm
+from familiar_engine.platforms.discord.interactions import tell, who_and_where
 from familiar_engine.platforms.discord.known_places import KnownPlaces
 from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
-from familiar_engine.platforms.discord.translate import author_of
 
 _WARNING = (
     "This erases everything that I have kept of you, in every server, DM and call: your "
@@ -20,7 +20,6 @@ _WARNING = (
     "It cannot be undone. "
     "Messages on Discord itself stay, and I will remember what you say from now on."
 )
-_CONFIRM_WITHIN_S = 300
 
 
 def add_memory_commands(
@@ -29,8 +28,12 @@ def add_memory_commands(
     @tree.command(name="forget-me")
     async def forget_me(interaction: discord.Interaction) -> None:
         """Erase everything that I have kept of you"""
-        question = ForgetMe(mind, author_of(interaction.user))
-        await interaction.response.send_message(_WARNING, view=question, ephemeral=True)
+
+        async def forget(caller: Caller) -> str:
+            return str(await mind.erasure.forget(caller.author.slug, asked_by=caller.author))
+
+        question = Confirm("Forget me", forget, "Erasing…", "Nothing was erased.")
+        await question.ask(interaction, _WARNING)
 
     @tree.command(name="memory")
     async def memory(interaction: discord.Interaction) -> None:
@@ -45,32 +48,6 @@ def add_memory_commands(
             for each in memories
         )
         await _show(interaction, mind.parts.secrets.redact(lines))
-
-
-class ForgetMe(discord.ui.View):
-    """Its message is ephemeral, so only the person who asked can press anything."""
-
-    def __init__(self, mind: Mind, person: Author) -> None:
-        super().__init__(timeout=_CONFIRM_WITHIN_S)
-        self._mind = mind
-        self._person = person
-
-    @discord.ui.button(label="Forget me", style=discord.ButtonStyle.danger)
-    async def confirm(self, interaction: discord.Interaction, _: object) -> None:
-        self.stop()
-        await interaction.response.edit_message(content="Erasing…", view=None)
-        erased = await self._mind.erasure.forget(self._person.slug, asked_by=self._person)
-        await interaction.edit_original_response(content=str(erased))
-
-    @discord.ui.button(label="Cancel")
-    async def cancel(self, interaction: discord.Interaction, _: object) -> None:
-        self.stop()
-        await interaction.response.edit_message(content="Nothing was erased.", view=None)
-
-    async def on_error(
-        self, interaction: discord.Interaction, error: Exception, _: object, /
-    ) -> None:
-        await report(interaction, error)
 
 
 async def _theirs_to_see(mind: Mind, person: Author, room: Room) -> list[Memory]:
@@ -97,9 +74,7 @@ async def _show(interaction: discord.Interaction, lines: str) -> None:
         await tell(interaction, "I have no memories about you that I can show here.")
         return
     heading = "What I remember about you, as far as I can show it here. /forget-me erases it all."
-    # Masked links and mentions stay text.
-    plain = re.sub(r"([\\*_~`|\[<])", r"\\\1", lines)
-    if len(text := f"{heading}\n{plain}") <= MESSAGE_LIMIT:
+    if len(text := f"{heading}\n{as_text(lines)}") <= MESSAGE_LIMIT:
         await interaction.followup.send(text, ephemeral=True, suppress_embeds=True)
         return
     file = discord.File(io.BytesIO(f"{lines}\n".encode()), filename="memory.txt")

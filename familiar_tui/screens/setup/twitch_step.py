@@ -27,6 +27,7 @@ class TwitchStep(Step):
     DEFAULT_CSS = """
     TwitchStep {
         & > Input, & > #consent-link, & > #chosen { margin-top: 0; }
+        #switch { width: 12; }
     }
     """
     TITLE = "Twitch"

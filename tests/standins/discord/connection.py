@@ -14,6 +14,7 @@ class Connection:
     def __init__(self):
         self.socket = web.WebSocketResponse(autoping=False, timeout=1)
         self.closing = False
+        self.is_silent = False
         self.client_close_code = None
         self.ended = asyncio.Event()
         self._close_code = NORMAL_CLOSURE
@@ -21,7 +22,8 @@ class Connection:
         self._pongs_due = deque()
 
     def send(self, frame):
-        self._outbox.put_nowait(frame if isinstance(frame, bytes) else json.dumps(frame))
+        if not self.is_silent:
+            self._outbox.put_nowait(frame if isinstance(frame, bytes) else json.dumps(frame))
 
     def close(self, code=NORMAL_CLOSURE):
         """Hangs up once everything sent so far has been written."""
@@ -31,7 +33,7 @@ class Connection:
 
     async def delivered(self):
         """Returns when the client has read everything sent so far, or has gone."""
-        if self.closing:
+        if self.closing or self.is_silent:
             return
         # A client reads frames in order, so its pong vouches for all that came before.
         pong = asyncio.Event()

@@ -42,9 +42,11 @@ class Session:
         self.intents = intents
         self.connection = connection
         self.frames = []
+        self.sequence = 0
 
     def dispatch(self, event, payload):
-        frame = {"op": Op.DISPATCH, "t": event, "s": len(self.frames) + 1, "d": payload}
+        self.sequence += 1
+        frame = {"op": Op.DISPATCH, "t": event, "s": self.sequence, "d": payload}
         self.frames.append(frame)
         if not self.connection.closing:
             self.connection.send(frame)
@@ -88,6 +90,15 @@ class Gateway:
             connection.close(code)
         for connection in connections:
             await connection.ended.wait()
+
+    def fall_silent(self):
+        """The connections stay open, but nothing more comes through them."""
+        for connection in self._connections:
+            connection.is_silent = True
+
+    def forget_events(self):
+        for session in self._sessions.values():
+            session.frames.clear()
 
     async def serve(self, request):
         connection = Connection()
@@ -167,6 +178,7 @@ class Gateway:
             self._discord.resumes += 1
             session.connection.close()
             session.connection = connection
-            for frame in session.frames[data["seq"] or 0 :]:
-                connection.send(frame)
+            for frame in session.frames:
+                if frame["s"] > (data["seq"] or 0):
+                    connection.send(frame)
             session.dispatch("RESUMED", {})

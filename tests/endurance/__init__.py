@@ -1,0 +1,1 @@
+"""What a month of running would bring. `python -m tests.endurance` tries all of it."""
