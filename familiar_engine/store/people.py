@@ -30,5 +30,5 @@ class SpeakerNames(Repository):
 
 def uses_of(packed: Mapping[Naming, str]) -> list[tuple[Room, Naming]]:
     """Where each name was used, the latest last."""
-    uses = sorted((*use, name) for name, rooms in packed.items() for use in json.loads(rooms))
-    return [(Room(place_id, thread), name) for _, _, place_id, thread, name in uses]
+    uses = sorted((use, name) for name, rooms in packed.items() for use in json.loads(rooms))
+    return [(Room(place_id, thread), name) for (_, _, place_id, thread), name in uses]

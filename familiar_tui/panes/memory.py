@@ -54,7 +54,8 @@ class MemoryPane(Pane):
     TITLE = "Memory"
     PAUSE_S = 0.2
     BINDINGS = [
-        Binding("slash", "find", "find", tooltip="Search as the familiar recalls"),
+        # With priority, so that words typed in the same burst are not taken for keys.
+        Binding("slash", "find", "find", tooltip="Search as the familiar recalls", priority=True),
         Binding("escape", "stop_finding", show=False),
         Binding("e", "correct", "correct", tooltip="Correct this memory"),
         Binding("x,delete", "retire", "retire", tooltip="Retire this memory"),
@@ -141,12 +142,14 @@ class MemoryPane(Pane):
         self._entries.focus()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "find":
+            return self.screen.focused is not self._query
         if action in ("correct", "retire") and not self._memory:
             return None
         return None if action == "forget" and not self._person else True
 
     def action_find(self) -> None:
-        self._query.focus()
+        self.screen.set_focus(self._query)
 
     def action_stop_finding(self) -> None:
         self._query.clear()

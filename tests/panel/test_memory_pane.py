@@ -1,5 +1,7 @@
 """The Memory and Context panes, by their keys."""
 
+from textual import events
+
 from tests.memory.overheard import answer, note
 from tests.panel.memories import TAVERN, fill_memory
 from tests.standins.openai import Refuse
@@ -32,8 +34,9 @@ async def test_browsing_correcting_retiring_and_forgetting(home):
         await operator.no_longer_sees("sworn off")
         assert ("Ingrid has sworn off eel pie.",) not in home.rows(CURRENT)
 
-        await operator.press("slash")
-        await operator.enter("ring")
+        for key, character in [("slash", "/"), *zip("ring", "ring", strict=True)]:
+            operator.app.post_message(events.Key(key, character))  # In one burst, as over SSH.
+        await operator.press("enter")
         await operator.sees("Found", "Tomas has bought a ring.")
         await operator.press("f")
         await operator.sees("Forget Tomas?")
