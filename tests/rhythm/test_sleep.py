@@ -34,7 +34,7 @@ async def test_it_sleeps_idle_and_catches_up_with_one_answer_a_channel(home, inn
         await until(lambda: discord.presences[-1]["status"] == "online")
     assert (len(inn.tavern.sent), len(inn.cellar.sent), held(home)) == (2, 1, [])
     [prompt] = [each.text for each in llm.requests if "three" in each.messages[-1]["content"]]
-    assert prompt.index("these have waited") < prompt.index("Wisp, one") < prompt.index("three")
+    assert prompt.index("these have waited") < prompt.index("Wisp, one") < prompt.index(", three")
 
 
 async def test_triggers_wake_it_for_a_while_and_only_there(home, inn, discord, llm):
