@@ -71,6 +71,8 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
+    """Its parts, layer by layer."""
+
     def __init__(
         self, files: LiveFiles, history: History, events: Events, recent: RecentLines, clock: Clock
     ) -> None:
@@ -81,87 +83,14 @@ class Engine:
         self.recent_log = recent
         self.clock = clock
         self.upkeep = Upkeep(clock, lambda: events.publish(UpkeepChanged()))
-        recorder = Recorder(history, self.profile, events)
-        self.models = Models(self.profile, files.secrets, clock, meter=recorder)
-        self.audiences = Audiences(history.places, self.profile)
-        memory_parts = MemoryParts(
-            self.profile,
-            files.secrets,
-            lambda: files.persona,
-            history,
-            self.audiences,
-            self.models,
-            events,
-            clock,
-        )
-        self.mind = Mind(memory_parts, lambda place_ids: self.inbox.floor.paused(place_ids))
-        self.cast = Cast(memory_parts)
-        self.mind.erasure.also.append(self.cast.erase)
-        self.last_context = LastContext(files.folder, history.last_prompts, events)
-        self.prompter = Prompter(self.mind)
-        self.prompter.sources.append(CardFields(memory_parts, files.lore).additions)
-        self.toolbox = Toolbox(clock)
-        self.asides = Asides(events)
-        director = Director(memory_parts, self.cast, self.asides)
-        writer = Writer(
-            files,
-            director,
-            self.prompter,
-            self.models,
-            self.toolbox,
-            self.last_context,
-            self.asides,
-            events,
-        )
-        self._replier = Replier(writer, recorder, events, clock)
-        gate = Gate(files, history.places)
-        gate.checks.append(Flooding(self.profile, events).check)
-        interjections = Interjections(
-            files, history.turns, gate, self.models, self.asides, clock, self._is_present
-        )
-        floor = Floor(self.profile, history, self._replier)
-        self.inbox = Inbox(files, recorder, gate, interjections, floor)
-        self.stage = Stage(memory_parts, self.cast, director, self.inbox)
-        gate.sheets = self.stage.judge
-        self.channels = Channels(files, recorder, self.inbox)
         self.onboarding = Onboarding(files)
-        self.console = console.Console(self.inbox, history.places, clock)
-        call_parts = CallParts(files, self.inbox, recorder, self.models, Meters(), events, clock)
-        self.calls = Calls(call_parts, self._replier.warm_up)
-        self._senses = Senses(self.mind, floor)
-        self.prompter.sources.append(self._senses.glimpses.additions)
-        self.discord = DiscordConnection(
-            files, self.channels, self.last_context, self.calls, self._senses, events, clock
-        )
-        self.microphone = Microphone(self.profile, self.calls, clock)
-        self.takes = SecondTakes(self.inbox, self.mind, self.discord.outlet.retract)
-        self.takes.undoers.append(self.cast.undo_tools)
-        self.toolbox.offers.append(FactTools(self.cast, memory_parts).offer)
-        self.cast_editing = CastEditing(self.cast, self.profile)
-        self.cast_binding = CastBinding(self.cast_editing, self.profile)
-        cast_commands = CastCommands(
-            self.cast_editing, self.cast_binding, memory_parts, self.stage.trigger
-        )
-        self.discord.command_sets.append(cast_commands.add_to)
-        reach = Reach(
-            lambda: self.discord.status.link is Link.CONNECTED,
-            lambda: [listing.place for listing in self.discord.listings()],
-            lambda: call.place.id if (call := self.calls.call) and call.people else None,
-        )
-        self.rhythm = Rhythm(writer, self.inbox, self.channels, self.takes, self.mind, reach)
-        floor.outlets[SPOKEN] = self.calls
-        floor.outlets[unplatformed.PLATFORM] = self.console
-        floor.outlets[translate.PLATFORM] = self.discord.outlet
-        self.toolbox.offers.append(Builtins(self.mind, self.discord.outlet.react).offer)
-        self.discord.command_sets.append(partial(add_take_commands, self.takes))
-        stream = TwitchConnection(files, self.inbox, self._find_place, events, clock)
-        self.twitch = TwitchControls(files, stream, events)
-        self.discord.command_sets.append(partial(add_twitch_commands, self.twitch))
-        self.shaping = Shaping(
-            writer, self.inbox, self.mind, self.rhythm, self.discord, lambda: bool(self.calls.call)
-        )
-        self.greetings = Greetings(memory_parts, self.inbox)
-        self.discord.command_sets.append(partial(add_greet_command, self.greetings))
+        self._recorder = Recorder(history, self.profile, events)
+        self.models = Models(self.profile, files.secrets, clock, meter=self._recorder)
+        self._build_memory()
+        self._build_conversation()
+        self._build_platforms()
+        self._build_operations()
+        self._plug_in()
 
     @property
     def name(self) -> str:
@@ -201,6 +130,96 @@ class Engine:
         """Those with a history, and those that Discord lists."""
         listed = {each.place.id: each.place for each in self.discord.listings()}
         return self.history.places.known | listed
+
+    def _build_memory(self) -> None:
+        self.audiences = Audiences(self.history.places, self.profile)
+        self._parts = MemoryParts(
+            self.profile,
+            self.files.secrets,
+            lambda: self.files.persona,
+            self.history,
+            self.audiences,
+            self.models,
+            self.events,
+            self.clock,
+        )
+        self.mind = Mind(self._parts, lambda place_ids: self.inbox.floor.paused(place_ids))
+        self.cast = Cast(self._parts)
+
+    def _build_conversation(self) -> None:
+        files, history, events, clock = self.files, self.history, self.events, self.clock
+        self.last_context = LastContext(files.folder, history.last_prompts, events)
+        self.prompter = Prompter(self.mind)
+        self.toolbox = Toolbox(clock)
+        self.asides = Asides(events)
+        director = Director(self._parts, self.cast, self.asides)
+        means = self.prompter, self.models, self.toolbox
+        self._writer = Writer(files, director, *means, self.last_context, self.asides, events)
+        self._replier = Replier(self._writer, self._recorder, events, clock)
+        gate = Gate(files, history.places)
+        interjections = Interjections(
+            files, history.turns, gate, self.models, self.asides, clock, self._is_present
+        )
+        floor = Floor(self.profile, history, self._replier)
+        self.inbox = Inbox(files, self._recorder, gate, interjections, floor)
+        self.stage = Stage(self._parts, self.cast, director, self.inbox)
+        self.channels = Channels(files, self._recorder, self.inbox)
+        gate.checks.append(Flooding(self.profile, events).check)
+        gate.sheets = self.stage.judge
+
+    def _build_platforms(self) -> None:
+        files, inbox, events, clock = self.files, self.inbox, self.events, self.clock
+        self.console = console.Console(inbox, self.history.places, clock)
+        call_parts = CallParts(files, inbox, self._recorder, self.models, Meters(), events, clock)
+        self.calls = Calls(call_parts, self._replier.warm_up)
+        self.microphone = Microphone(self.profile, self.calls, clock)
+        self._senses = Senses(self.mind, inbox.floor)
+        self.discord = DiscordConnection(
+            files, self.channels, self.last_context, self.calls, self._senses, events, clock
+        )
+        stream = TwitchConnection(files, inbox, self._find_place, events, clock)
+        self.twitch = TwitchControls(files, stream, events)
+        inbox.floor.outlets = {
+            SPOKEN: self.calls,
+            unplatformed.PLATFORM: self.console,
+            translate.PLATFORM: self.discord.outlet,
+        }
+
+    def _build_operations(self) -> None:
+        inbox, mind = self.inbox, self.mind
+        self.takes = SecondTakes(inbox, mind, self.discord.outlet.retract)
+        self.greetings = Greetings(self._parts, inbox)
+        self.cast_editing = CastEditing(self.cast, self.profile)
+        self.cast_binding = CastBinding(self.cast_editing, self.profile)
+        reach = Reach(
+            lambda: self.discord.status.link is Link.CONNECTED,
+            lambda: [listing.place for listing in self.discord.listings()],
+            lambda: call.place.id if (call := self.calls.call) and call.people else None,
+        )
+        self.rhythm = Rhythm(self._writer, inbox, self.channels, self.takes, mind, reach)
+        self.shaping = Shaping(
+            self._writer, inbox, mind, self.rhythm, self.discord, lambda: bool(self.calls.call)
+        )
+
+    def _plug_in(self) -> None:
+        """Rhythm and Shaping add their own."""
+        self.mind.erasure.also.append(self.cast.erase)
+        self.takes.undoers.append(self.cast.undo_tools)
+        self.prompter.sources[:0] = [
+            CardFields(self._parts, self.files.lore).additions,
+            self._senses.glimpses.additions,
+        ]
+        self.toolbox.offers[:0] = [
+            Builtins(self.mind, self.discord.outlet.react).offer,
+            FactTools(self.cast, self._parts).offer,
+        ]
+        cast = CastCommands(self.cast_editing, self.cast_binding, self._parts, self.stage.trigger)
+        self.discord.command_sets += [
+            cast.add_to,
+            partial(add_take_commands, self.takes),
+            partial(add_twitch_commands, self.twitch),
+            partial(add_greet_command, self.greetings),
+        ]
 
     def _find_place(self, place_id: int) -> Place | None:
         return self.history.places.known.get(place_id) or self.places_in_sight().get(place_id)

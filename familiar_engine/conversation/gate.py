@@ -42,6 +42,8 @@ class Gate:
         """None leaves it to the familiar to join in or not."""
         if message.passed_over:
             return Verdict(TurnState.HEARD, message.passed_over)
+        if self._waiting(turn) and message.address and not message.from_bot:
+            return self._if_addressed(message)  # Held, and so counted, and erased if declined.
         for check in (self._from_bot, *self.checks):
             if verdict := await check(message):
                 break

@@ -79,6 +79,7 @@ class Panel(Screen[None]):
         #tabs { height: 1; background: $surface; }
         .shortcut { width: auto; padding: 0 1; link-style: none; }
         Tabs { width: 1fr; height: 1; }
+        Tabs.narrow Tab { padding: 0 0 0 1; }
         Underline { display: none; }
         #tabs-list-bar, #tabs-scroll { height: 1; }
         Tab.-active { color: $text-primary; background: $primary 25%; text-style: bold; }
@@ -131,6 +132,7 @@ class Panel(Screen[None]):
     def on_resize(self) -> None:
         """Shortcuts give way to the tabs. Help lists them too."""
         spare = self.size.width - sum(len(f" 1 {pane.TITLE} ") for pane in self.panes)
+        self._tabs.set_class(spare < 0, "narrow")
         for shortcut, markup in zip(self._shortcuts, _SHORTCUTS, strict=True):
             spare -= Content.from_markup(f" {markup} ").cell_length
             shortcut.display = spare >= 0

@@ -23,6 +23,7 @@ CLEAN = 'default_mode = "full_rp"\naliases = ["Zoë"]\n[llm.main_prose]\ntempera
 def test_every_default_comes_from_the_default_profile(bare_home):
     shipped = tomllib.loads((BUNDLED / "familiars/_default/character.toml").read_text())
     bare_home.write("character.toml", "")
+    bare_home.write("../_default/character.toml", "")
 
     assert read_settings(bare_home.folder)[0].model_dump(mode="json", exclude_none=True) == shipped
     assert all(

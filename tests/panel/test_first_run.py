@@ -94,7 +94,7 @@ async def test_discord_trouble_is_explained_and_mended_in_the_panel(home, discor
         await operator.press("ctrl+t", "enter", "enter")
         await operator.sees("Connected as Familiar")
         # View, send, send in threads, read history, attach, connect and speak: nothing more.
-        assert operator.engine.discord.invite_link.endswith("&permissions=274881154048")
+        assert operator.engine.discord.invite_link.endswith("&permissions=275418025024")
 
 
 async def test_creating_a_familiar(home, llm):

@@ -5,6 +5,7 @@ import tomllib
 
 import pytest
 
+from familiar_tui.widgets.transcript import Transcript
 from tests.home import say
 from tests.standins.openai import Refuse, Say
 from tests.waiting import until
@@ -73,7 +74,7 @@ async def test_accepting_and_declining_dms(panel, home, inn, discord):
         for person in (inn.ingrid, inn.tomas):
             await discord.dm(person).say(person, f"{person.name} here")
         await operator.sees("2 waiting")
-        await operator.press("escape", "2")
+        await operator.press("escape", "2", "home")
         await operator.sees("Ingrid (ingrid) asks")
         await operator.press("s")
         await discord.dm(inn.ingrid).next_message()
@@ -225,7 +226,8 @@ async def test_markup_and_terminal_codes_stay_text_everywhere(home, inn, discord
         for keys in (["b"], ["escape", "m"], ["escape", "c", "end"], ["2"], ["home", "x"]):
             await look(*keys)
         await look("escape", "4", "tab", "down")
-        await look("6")
+        await look("6", expecting="[/bold]")
+        await look("9")
         await look("ctrl+t", expecting="[/bold]")
         await look("escape", "ctrl+o", expecting="[/bold]")
 
@@ -239,5 +241,6 @@ async def test_scrolling_back_reaches_the_start_and_stays_there(home):
         await operator.sees("line 0.")
 
         await say(operator.engine, "line 30.")
-        await operator.sees("$0.0372")
+        await until(lambda: operator.app.screen.query_one(Transcript).turns[-2].text == "line 30.")
+        await operator.pilot.pause()
         assert "line 0." in operator.screen

@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from tests import reference
 from tests.standins.openai import Hang
 from tests.waiting import until
 
@@ -183,18 +184,17 @@ async def test_commands_are_registered_only_when_they_change(home, inn, discord)
         async with home.running():
             pass
 
-    voice = ["subscribe-my-voice", "unsubscribe-voice", "voice-opt-out", "voice-opt-in"]
-    assert (discord.command_syncs, set(discord.commands)) == (
-        1,
-        {*STEWARD_COMMANDS, *voice, "forget-me", "memory"},
-    )
+    assert discord.command_syncs == 1
+    manual = "".join(page.read_text(encoding="utf-8") for page in reference.PAGE.parent.iterdir())
+    assert {*STEWARD_COMMANDS} < {*discord.commands}
+    assert [name for name in discord.commands if f"`/{name}" not in manual] == []
 
 
 async def test_unsubscribing_ends_the_replies_under_way(bot, home, inn, llm):
     llm.script(Hang())
     await inn.tavern.say(inn.ingrid, "Wisp one")
     await until(lambda: llm.in_flight)
-    await inn.tavern.say(inn.ingrid, "Wisp two")
+    await inn.tavern.say(inn.tomas, "Wisp two")
     await inn.tavern.command(inn.keeper, "unsubscribe-text")
 
     await until(lambda: home.turns() == [("Wisp one", "heard"), ("Wisp two", "heard")])
