@@ -125,6 +125,13 @@ async def test_broken_json_is_named_and_changes_nothing(bare_home, bring_in, tmp
     assert bare_home.read("character.toml") == before
 
 
+async def test_another_programs_config_is_refused(bring_in, tmp_path):
+    (tmp_path / "config.json").write_text('{"hidden_size": 384}')
+
+    with pytest.raises(FileError, match="holds no setting of a Volute mind"):
+        await bring_in(tmp_path)
+
+
 async def test_an_address_for_a_model_is_left_to_the_operator(bare_home, bring_in, tmp_path):
     mind = write_mind(tmp_path / "heron", {}, {"model": "http://127.0.0.1:9/v1:x"}, {})
 

@@ -40,7 +40,7 @@ def schedule_of(keys: Keys, number: str, report: Report) -> Values:
     row = {"id": f"schedule-{number}"} | _renamed(keys, _SCHEDULE)
     if "thread" in row:
         row["thread"] = _thread_name(row["thread"])
-    if row.get("script"):
+    if row.get("script", "") != "":
         row["enabled"] = False
         report.changed.append(
             f"The schedule {row['id']} runs a script, so it is switched off. Read the script, "

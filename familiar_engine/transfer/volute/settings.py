@@ -111,6 +111,8 @@ class Carried:
     def _subagent(self, keys: Keys) -> Values:
         prompt = str(keys.take("systemPrompt") or "").strip()
         if re.fullmatch(r"[^\n]{1,200}\.(?:md|txt)|\S*/\S*", prompt, re.IGNORECASE):
+            if not prompt.lower().endswith((".md", ".txt")):
+                raise ValueError("its systemPrompt names a file that is not .md or .txt")
             prompt = self._redact(read_text(self._mind.file(prompt)))
         row = {"description": keys.take("description"), "system_prompt": prompt}
         row["max_turns"] = keys.take("maxTurns")
@@ -121,8 +123,8 @@ class Carried:
             row["tools"] += ["remember"] * bool(theirs & _WRITING_TOOLS)
         row = _checked(Subagent, {key: value for key, value in row.items() if value is not None})
         self._report.changed.append(
-            f"{keys.label}tools: it has no files and no shell here, but "
-            f"{' and '.join(Subagent(**row).tools) or 'no tools at all'}"
+            f"{keys.label}tools: in place of files and a shell it has "
+            f"{' and '.join(Subagent(**row).tools) or 'none'}"
         )
         self._report.left_out += keys.unread()
         return row

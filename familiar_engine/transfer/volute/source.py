@@ -21,10 +21,12 @@ class MindFolder:
     @classmethod
     def within(cls, path: Path) -> Self | None:
         """`path` may be the mind, its home, or wherever the three files have been copied."""
-        for config in (path / "home" / ".config", path / ".config", path):
-            if any((config / name).is_file() for name in FILES):
-                return cls(config.resolve())
-        return None
+        minds = (cls((path / inner).resolve()) for inner in ("home/.config", ".config", "."))
+        return next((mind for mind in minds if mind.files), None)
+
+    @property
+    def files(self) -> list[str]:
+        return [name for name in FILES if (self.config / name).is_file()]
 
     @property
     def home(self) -> Path:

@@ -33,6 +33,9 @@ def _carry(mind: Mind, path: Path) -> Report:
     if not (source := MindFolder.within(path)):
         raise FileError(path, "", "has no volute.json, config.json or routes.json")
     carried = Carried(source, mind.parts.secrets.redact, read)
+    # Many programs keep a config.json.
+    if source.files == ["config.json"] and not (carried.values or carried.subagents):
+        raise FileError(source.config / "config.json", "", "holds no setting of a Volute mind")
     avatar = folder.path / _AVATAR
     if carried.picture and avatar.exists() and avatar.read_bytes() != carried.picture:
         read.left_out.append(f"profile.avatar: this familiar has another {_AVATAR}")
