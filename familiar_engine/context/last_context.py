@@ -22,8 +22,7 @@ class LastContext:
         self._events = events
 
     async def record(self, prompt: Prompt) -> None:
-        messages = tuple(replace(message, pictures=()) for message in prompt.messages)
-        prompt = replace(prompt, messages=messages)
+        prompt = replace(prompt, messages=tuple(map(_readable, prompt.messages)))
         try:
             await self._prompts.put(prompt)
             path = self._folder.last_context(prompt.place_id)
@@ -40,6 +39,12 @@ class LastContext:
             return await asyncio.to_thread(self._folder.last_context(place_id).read_bytes)
         except FileNotFoundError:
             return None
+
+
+def _readable(message: PromptMessage) -> PromptMessage:
+    """Pictures and sealed reasoning are not kept, since erasure could not look into them."""
+    calls = tuple(replace(call, reasoning="") for call in message.tool_calls)
+    return replace(message, pictures=(), tool_calls=calls)
 
 
 def heading(index: int, message: PromptMessage) -> str:

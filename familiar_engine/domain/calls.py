@@ -39,6 +39,8 @@ class ToolCall:
     id: str
     name: str
     arguments: str
+    # What the model must be shown again beside its calls. The first of them carries it.
+    reasoning: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, slots=True)

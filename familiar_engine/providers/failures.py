@@ -47,6 +47,8 @@ def explain(error: Exception, said: str, target: Target, now: datetime) -> Model
     wait_s = _retry_after(getattr(error, "litellm_response_headers", None) or {}, now)
     if type(error).__name__ == "MidStreamFallbackError":
         return ModelError("the stream was cut short", detail, passing=True)
+    if status == 402 and wait_s is not None:  # OpenRouter's limit on what calls in flight may cost.
+        return ModelError("too much is being spent at once", detail, passing=True, wait_s=wait_s)
     # OpenAI reports an empty account as a rate limit.
     if status == 402 or "insufficient_quota" in said or "exceeded your current quota" in said:
         return ModelError("no credit is left; add some or choose another model", detail)

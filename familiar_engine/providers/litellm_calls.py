@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import httpx
@@ -20,6 +21,7 @@ from familiar_engine.config.settings import SlotSettings
 from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage
 from familiar_engine.domain.text import well_formed
 from familiar_engine.providers.particulars import particulars
+from familiar_engine.providers.reasoning import Reasoning, to_send_back
 from familiar_engine.providers.requests import Request
 from familiar_engine.providers.targets import Target
 
@@ -42,7 +44,7 @@ async def stream(
     """Pieces of text ("" while the model thinks), any usage, and at the end whole tool calls."""
     response: Any = await litellm.acompletion(
         model=_litellm_name(target.model),
-        messages=[_on_the_wire(each) for each in request.messages],
+        messages=[_on_the_wire(each, target.model) for each in request.messages],
         api_base=target.api_base,
         # Given None, litellm would look for some key of its own choosing.
         api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
@@ -56,17 +58,19 @@ async def stream(
         **_tools(request),
     )
     calls: dict[int, ToolCall] = {}
+    reasoning = Reasoning()
     try:
         async for chunk in response:
             if chunk.choices:
+                reasoning.gather(chunk.choices[0].delta)
                 _gather_calls(calls, chunk.choices[0].delta.tool_calls or ())
                 yield chunk.choices[0].delta.content or ""
             if usage := getattr(chunk, "usage", None):
                 yield _usage(usage, target.model)
     finally:
         await response.aclose()  # Otherwise the provider goes on generating, and billing.
-    for call in calls.values():
-        yield call
+    for index, call in enumerate(calls.values()):
+        yield call if index else replace(call, reasoning=reasoning.sealed(target.model))
 
 
 async def connect(target: Target) -> None:
@@ -111,12 +115,13 @@ def warm_up() -> None:
     asyncio.run(call())
 
 
-def _on_the_wire(message: PromptMessage) -> dict[str, Any]:
+def _on_the_wire(message: PromptMessage, model: ModelName) -> dict[str, Any]:
     sent: dict[str, Any] = {"role": message.role, "content": message.content}
     if message.pictures:
         pictures = [{"type": "image_url", "image_url": {"url": url}} for url in message.pictures]
         sent["content"] = [{"type": "text", "text": message.content}, *pictures]
     if message.tool_calls:
+        sent |= to_send_back(message.tool_calls[0].reasoning, model)
         sent["content"] = message.content or None
         sent["tool_calls"] = [
             {

@@ -12,6 +12,8 @@ from aiohttp import web
 KEY = "sk-or-v1-0123456789abcdef-marked-key"
 SIDE_MODEL = "mistralai/mistral-small-2603"
 ROLES = {"system", "user", "assistant", "tool"}
+THOUGHT = {"type": "reasoning.text", "index": 0, "text": "Let me roll.", "signature": "c2ln"}
+SEAL = {"type": "reasoning.encrypted", "index": 1, "data": "c2VhbA=="}
 
 
 @dataclass
@@ -100,6 +102,7 @@ class OpenAIStandIn:
         self.side = lambda request: request.messages[-1]["content"]
         self.takes_tools = True
         self.takes_pictures = True
+        self.reasons_first = False
         self.paths = []
         self.default = Say("The lamp is lit.")
         self.models = ["llama3:8b", "qwen3:4b"]
@@ -166,6 +169,11 @@ class OpenAIStandIn:
             return _error(404, "No endpoints found that support tool use.")
         if received.pictures and not self.takes_pictures:
             return _error(404, "No endpoints found that support image input")
+        callers = [each for each in received.messages if each.get("tool_calls")]
+        if self.reasons_first and any(
+            e.get("reasoning_details") != [THOUGHT, SEAL] for e in callers
+        ):
+            return _error(400, "Function call is missing a thought_signature")
         step = self.side if is_side else self._script.popleft() if self._script else self.default
         step = step(received) if callable(step) else step
         step = Say(step) if isinstance(step, str) else step
@@ -177,7 +185,9 @@ class OpenAIStandIn:
             if isinstance(step, Hang):
                 await asyncio.Event().wait()
             await asyncio.sleep(self.first_token_s)
-            return await _stream(request, body, step, is_openrouter, self.token_s)
+            return await _stream(
+                request, body, step, is_openrouter, self.token_s, self.reasons_first
+            )
         finally:
             self.in_flight -= 1
 
@@ -209,7 +219,7 @@ def _check_body(body):
     return None
 
 
-async def _stream(request, body, step, is_openrouter, token_s):
+async def _stream(request, body, step, is_openrouter, token_s, reasons_first=False):
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     await response.prepare(request)
 
@@ -222,6 +232,10 @@ async def _stream(request, body, step, is_openrouter, token_s):
 
     if is_openrouter:
         await response.write(b": OPENROUTER PROCESSING\n\n")
+    if reasons_first:
+        fragments = [THOUGHT | {"text": text, "signature": None} for text in ("Let me", " roll.")]
+        for fragment in (*fragments, THOUGHT | {"text": ""}, SEAL):
+            await send(choices=choice({"content": "", "reasoning_details": [fragment]}))
     words = re.findall(r"\s*\S+", step.text)
     for index, word in enumerate(words):
         if isinstance(step, Say) and step.hold and index == step.held_after:

@@ -30,7 +30,7 @@ from familiar_engine.voice.calls import Calls
 log = logging.getLogger(__name__)
 
 # Discord resets the token of a bot that logs in 1,000 times in a day.
-_LONGEST_WAIT_S = 300
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 5, 300
 _AUTHENTICATION_FAILED = 4004
 
 
@@ -102,16 +102,19 @@ class DiscordConnection:
             self._set_status(Link.OFF)
             return
         self._set_status(Link.CONNECTING)
-        wait_s = 5
+        wait_s = _FIRST_WAIT_S
         while True:
+            began_s = self._clock.monotonic()
             try:
                 await self._connect(token)
             except Exception as error:
                 if refusal := _refusal(error):
                     self._set_status(Link.FAILED, refusal)
                     return
-                if not isinstance(error, NETWORK_ERRORS):
+                if not isinstance(error, (*NETWORK_ERRORS, discord.ConnectionClosed)):
                     log.exception("The connection to Discord failed")
+            if self._clock.monotonic() - began_s > _LONGEST_WAIT_S:
+                wait_s = _FIRST_WAIT_S
             self._set_status(
                 Link.CONNECTING, f"Discord cannot be reached; trying again in {wait_s} s."
             )
