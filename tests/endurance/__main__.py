@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tests.endurance import audit, cut_short, failures, kills, ruin, soak
+from tests.endurance import audit, cut_short, failures, kills, limits, ruin, soak
 from tests.endurance.world import HastyClock, a_world
 from tests.standins.clock import ManualClock
 from tests.standins.loopback import refuse_other_hosts
@@ -24,8 +24,7 @@ _LONGEST_TRIAL_S = 1800
 
 
 async def _failing(world, random, count):
-    chosen = [*failures.QUICK, *failures.SLOW][:count]
-    return await audit.under_audit(world, random.sample(chosen, len(chosen)))
+    return await audit.under_audit(world, random.sample(failures.QUICK + failures.SLOW, count))
 
 
 # Each has how many times it is tried, and the clock that it runs on.
@@ -40,6 +39,7 @@ TRIALS = {
     "failures under audit": (_failing, len(failures.QUICK + failures.SLOW), HastyClock),
     "failures of the whole disk": (ruin.no_file_can_grow, 1, None),
     "failures by corruption": (ruin.the_database_is_corrupt, 1, None),
+    "inputs just past a limit": (limits.just_past, limits.COUNT, None),
     "soak of messages": (soak.of_messages, 100_000, ManualClock),
     "soak of voice turns": (soak.of_voice_turns, 500, ManualClock),
     "soak of switches": (soak.of_switches, 50, ManualClock),
@@ -56,7 +56,9 @@ async def _try(trial, times, new_clock, seed, scratch):
 
 def _row(name, share, seed):
     trial, times, new_clock = TRIALS[name]
-    times, began = max(round(times * share), 1), time.perf_counter()
+    if name.startswith(("kills", "soak")):
+        times = max(round(times * share), 1)
+    began = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         try:
             outcome = {"figures": asyncio.run(_try(trial, times, new_clock, seed, Path(scratch)))}
@@ -69,7 +71,9 @@ def _row(name, share, seed):
 def main():
     parser = argparse.ArgumentParser("python -m tests.endurance", description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="words in the names of trials to run")
-    parser.add_argument("--share", type=float, default=1, help="0.1 tries a tenth as many times")
+    parser.add_argument(
+        "--share", type=float, default=1, help="0.1 is a tenth of each kill and soak"
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()

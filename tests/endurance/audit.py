@@ -41,7 +41,9 @@ def _addresses_contacted():
 
 async def under_audit(world, failures):
     home, screens = world.home, []
-    home.write("memory/lore/careless.md", f"The key is {world.secrets[0]}. Wisp keeps it.")
+    careless = home.write(
+        "memory/lore/careless.md", f"The key is {world.secrets[0]}. Wisp keeps it."
+    )
     with _addresses_contacted() as traffic, redirect_stderr(io.StringIO()) as stderr:
         async with home.panel(size=(140, 24)) as operator:
             bar = operator.app.screen.query_one(StatusBar)
@@ -54,19 +56,28 @@ async def under_audit(world, failures):
                 except Exception as error:
                     error.add_note(f"When {failure.__name__}:\n{operator.screen}")
                     raise
+            found_in = await _what_left_the_engine(world, operator.engine)
+            careless.unlink()  # The panel shows the operator's own files as they are.
+            await operator.engine.mind.library.load(read_only=False)
             for pane in operator.app.screen.panes:
                 operator.app.screen.action_show(pane.id)
                 await pane.repaint()
                 await operator.pilot.pause()
                 screens.append(operator.screen)
-            found_in = await _what_left_the_engine(world, operator.engine)
     await check_sound(home)
     found_in |= {"the panel": "".join(screens), "standard error": stderr.getvalue()}
-    leaks = [where for where, text in found_in.items() if any(s in text for s in world.secrets)]
+    leaks = [
+        (where, text[max(text.index(secret) - 80, 0) : text.index(secret)])
+        for where, text in found_in.items()
+        for secret in world.secrets
+        if secret in text
+    ]
     assert not leaks, f"A secret is in {leaks}"
     ports = _ports_of_stand_ins(world)
     contacted = {address for source, address in traffic if source not in ports}
-    assert not (strays := contacted - {("127.0.0.1", port) for port in ports}), f"It contacted {strays}"
+    assert not (strays := contacted - {("127.0.0.1", port) for port in ports}), (
+        f"It contacted {strays}"
+    )
     assert len(set(world.answers())) == len(world.answers()), "A message was answered twice"
     return {"failures": len(failures), "secrets": len(world.secrets), "addresses": len(contacted)}
 

@@ -5,7 +5,6 @@ import os
 import sys
 from itertools import count
 
-import familiar_engine.engine
 import familiar_tui.cli.restoring
 import familiar_tui.cli.transferring  # noqa: F401
 from familiar_engine.providers import litellm_loader

@@ -45,9 +45,9 @@ async def the_gateway_goes_silent(world, operator):
 
 async def discord_limits_the_rate(world, operator):
     limited, limit = world.discord.rate_limited, world.inn.tavern.rate_limit
-    limit.use_up(0.2)
-    await world.is_answered()
-    assert world.discord.rate_limited > limited
+    with patch.object(limit, "admit", side_effect=[False, False, True]):
+        await world.is_answered()
+    assert world.discord.rate_limited == limited + 2
 
 
 async def discord_posts_a_reply_and_then_answers_502(world, operator):
@@ -96,7 +96,9 @@ async def the_model_hangs_and_then_stalls(world, operator):
 
 async def the_model_sends_nonsense(world, operator):
     garbled = Say("", finish_reason="tool_calls", calls=(("no_such_tool", '{"a": [[['),))
-    world.llm.script(Say(""), garbled, calling("react", emoji=7), f"\0\x1b[2J \ud800 {KEY} @everyone")
+    world.llm.script(
+        Say(""), garbled, calling("react", emoji=7), f"\0\x1b[2J \ud800 {KEY} @everyone"
+    )
     await world.ends(await world.ask(words=f"is {world.discord.token} yours? "))
 
 

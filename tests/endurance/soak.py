@@ -11,15 +11,15 @@ from tests.voice.room import INGRID, Room
 from tests.waiting import until
 
 _MONTH_S = 30 * 24 * 3600
-_BATCH = 50
-_WORDS = "ferry storm road lamp boat harbour bread wolf tower salt winter market bell map".split()
+_BATCH = 100
+_WORDS = ["ferry", "storm", "road", "lamp", "boat", "harbour", "bread", "wolf", "tower", "salt"]
 # What each may gain between the two readings and still count as flat.
 _SLACK = {"MB": 40, "objects": 20_000, "tasks": 5, "threads": 6, "files and sockets": 8}
 _MOST_LOG_MB = 8.1
 
 
 async def of_messages(world, random, total):
-    """Twenty people in four channels. One message in fifty is addressed to it."""
+    """Twenty people in four channels. One message in a hundred is addressed to it."""
     inn, clock = world.inn, world.home.clock
     people = [world.discord.add_user(f"guest{number}") for number in range(20)]
     channels = [inn.tavern, *(inn.server.add_channel(f"room{number}") for number in range(3))]
@@ -27,6 +27,10 @@ async def of_messages(world, random, total):
         world.home.subscribe(channel)
 
     async def talk():
+        # Weighing whether to join in takes a model call for every three messages.
+        tier = "average" if random.random() < 0.03 else "never"
+        if tier != engine.settings.interjection:
+            await engine.change_settings({"interjection": tier})
         channel = random.choice(channels)
         clock.advance(_MONTH_S * _BATCH / 100_000)
         for _ in range(_BATCH - 1):
@@ -35,7 +39,7 @@ async def of_messages(world, random, total):
         tag = await world.ask(channel)
         await until(lambda: tag in world.answers(channel))
 
-    async with world.home.running():
+    async with world.home.running() as engine:
         figures = await _measured(world, talk, total // _BATCH)
     assert world.home.rows("SELECT count(*) FROM turns WHERE speaker IS NOT NULL") == [(total,)]
     return figures

@@ -18,10 +18,6 @@ class RateLimit:
         # Rounded up, so that a client which waits exactly this long is not refused.
         return max(0, math.ceil((self._resets_at - time.monotonic()) * 1000) / 1000)
 
-    def use_up(self, for_s):
-        """As another program on the same token would."""
-        self._remaining, self._resets_at = 0, time.monotonic() + for_s
-
     def admit(self, window_s):
         now = time.monotonic()
         if now >= self._resets_at:
