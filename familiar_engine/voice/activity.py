@@ -128,14 +128,14 @@ class Activity:
 
     def _measure(self, audio: bytes) -> None:
         powers = _powers(audio)
-        for index, power in enumerate(powers, 1):
+        for index, power in enumerate(powers):
             self._peak = max(self._peak, power)
             self._is_loud = power > self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE)
             if power <= self._level(_QUIET_SHARE_OF_PEAK, _QUIET_OVER_NOISE):
                 self._quiet_run += 1
                 continue
             self._quiet_run = 0
-            self._sounded_s = self.last_audio_s - (len(powers) - index) * _BLOCK_S
+            self._sounded_s = self.last_audio_s - (len(powers) - index - 0.5) * _BLOCK_S
             if not self._unspoken_run:
                 self._spoken_s = self._sounded_s
 

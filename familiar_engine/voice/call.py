@@ -152,11 +152,12 @@ class VoiceCall:
         """How long their silence must last. Meanwhile the reply is begun, if one is likely."""
         settings = self._parts.files.profile.settings.voice
         doubt = doubt_of_end(utterance.text, utterance.by_ear)
-        if not doubt and (self.speech or not words_in(utterance.text)):
-            return _BRIEFEST_PAUSE_S  # The familiar is waiting to go on, or to start again.
-        if doubt < 1 and not self.speech:
+        extra_s = doubt * (settings.patience_ms - settings.pause_ms) / 1000
+        if self.speech or not words_in(utterance.text):
+            return _BRIEFEST_PAUSE_S + extra_s  # The familiar waits to go on, or to start again.
+        if doubt < 1:
             await self.speaker.begin_early(message)
-        return (settings.pause_ms + doubt * (settings.patience_ms - settings.pause_ms)) / 1000
+        return settings.pause_ms / 1000 + extra_s
 
     async def _pass_on(self, utterance: Utterance, message: Message) -> None:
         slug = utterance.author.slug

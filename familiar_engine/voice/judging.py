@@ -29,7 +29,7 @@ _SELDOM_LAST = _words(
 _SENTENCE_ENDS = (".", "!", "。", "！", "।")
 _QUESTION_ENDS = ("?", "？", "؟")
 _TRAILS_OFF = (",", "...", "…", "-", "—", "、", "，", ":", ";")
-_UNSURE = 0.4
+_UNSURE = 0.48
 _WORDS_TALKED_THROUGH = {"stubborn": 3, "very_stubborn": 8}
 
 

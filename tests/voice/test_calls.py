@@ -441,6 +441,8 @@ async def test_with_no_key_and_no_model_a_call_is_refused(home, phrasebook):
         ("I think so", None, False),
         ("I went there and.", 0.9, False),
         ("Well, um.", None, False),
+        ("I would like to.", None, True),
+        ("I would like to", None, False),
         ("そうですね。", None, True),
     ],
 )
