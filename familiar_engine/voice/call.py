@@ -41,6 +41,7 @@ class VoiceCall:
         self._tasks = Tasks()
         self._following: dict[str, asyncio.Task[None]] = {}
         self._weighing = 0
+        self._interrupters: set[str] = set()
 
     @property
     def speech(self) -> Speech | None:
@@ -52,18 +53,27 @@ class VoiceCall:
         is_busy = self._talking() or self._weighing or self.speech
         return not is_busy and self._parts.inbox.is_idle
 
+    @property
+    def is_about_to_speak(self) -> bool:
+        """Whether any other work on the event loop could delay an answer."""
+        if self.speech and not self.speech.playback.has_started and not self.speech.holding:
+            return True
+        return bool(self._weighing) or any(e.has_fallen_silent for e in self.listeners.values())
+
     def set_people(self, people: Sequence[Author]) -> None:
         self.people = people
         heard = {person.slug: person for person in people if self.may_hear(person)}
         for slug in self.listeners.keys() - heard.keys():
             del self.listeners[slug]
+            self._interrupters.discard(slug)
             self._following.pop(slug).cancel()
             if self.speech:
                 self.speech.release(slug)
         for slug, person in heard.items():
             if slug not in self.listeners:
                 onset = partial(self._note_onset, slug)
-                listener = Listener(person, self.hearing, self._parts.clock, onset)
+                words = partial(self._give_way_to, slug)
+                listener = Listener(person, self.hearing, self._parts.clock, onset, words)
                 self.listeners[slug] = listener
                 self._following[slug] = self._tasks.start(self._follow(listener), "Listening")
             self.listeners[slug].author = person
@@ -107,41 +117,43 @@ class VoiceCall:
             await listener.close()
 
     async def _take_turn(self, listener: Listener) -> None:
-        interrupted = False
+        slug = listener.author.slug
         while True:
             utterance = await listener.next_pause()
-            interrupted = await self._give_way_to(utterance) or interrupted
-            message = self._message(utterance, interrupted)
+            self._give_way_to(slug, utterance.text)
+            if self.speech and self.speech.dropped_because:
+                await self.speech.ended.wait()
+            message = self._message(utterance)
             pause_s = await self._pause_that_ends(utterance, message)
             if utterance.ran_on or not await listener.goes_on_before(utterance.ended_s + pause_s):
                 break
             await self.speaker.discard_early(utterance.author)
         listener.end_turn()
+        self._interrupters.discard(slug)
         self._weighing += 1
         try:
             await self._pass_on(utterance, message)
         finally:
             self._weighing -= 1
 
-    def _is_talking_over(self, utterance: Utterance) -> bool:
+    def _is_talking_over(self, slug: str) -> bool:
         speech = self.speech
-        return bool(
-            speech and utterance.author.slug in speech.holding and speech.playback.has_started
-        )
+        return bool(speech and slug in speech.holding and speech.playback.has_started)
 
-    async def _give_way_to(self, utterance: Utterance) -> bool:
+    def _give_way_to(self, slug: str, text: str) -> None:
+        speech = self.speech
         tolerance = self._parts.files.profile.settings.voice.interruption.interrupt_tolerance
-        if not self._is_talking_over(utterance) or may_carry_on(utterance.text, tolerance):
-            return False
-        self._parts.meters.gave_way += 1
-        await self.speaker.stop("interrupted")
+        if not speech or not self._is_talking_over(slug) or may_carry_on(text, tolerance):
+            return
+        self._interrupters.add(slug)
+        self._parts.meters.gave_way += not speech.dropped_because
+        speech.drop("interrupted")
         self._parts.events.publish(VoiceChanged())
-        return True
 
-    def _message(self, utterance: Utterance, interrupted: bool) -> Message:
-        if interrupted:
+    def _message(self, utterance: Utterance) -> Message:
+        if utterance.author.slug in self._interrupters:
             address: Address | None = Address.INTERRUPTION
-        elif self._is_talking_over(utterance):
+        elif self._is_talking_over(utterance.author.slug):
             address = None
         else:
             address = self._exchange.address_of(utterance, self.people)
@@ -161,7 +173,7 @@ class VoiceCall:
 
     async def _pass_on(self, utterance: Utterance, message: Message) -> None:
         slug = utterance.author.slug
-        if self._is_talking_over(utterance):
+        if self._is_talking_over(slug):
             self._parts.meters.carried_on += 1
             self._parts.events.publish(VoiceChanged())
         elif words_in(message.text) and not message.address:

@@ -39,13 +39,20 @@ class Utterance:
 
 class Listener:
     def __init__(
-        self, author: Author, hearing: Hearing, clock: Clock, on_onset: Callable[[], None]
+        self,
+        author: Author,
+        hearing: Hearing,
+        clock: Clock,
+        on_onset: Callable[[], None],
+        on_words: Callable[[str], None],
     ) -> None:
+        """`on_words` is told of words that are fairly sure, while they are still speaking."""
         self.author = author
         self.is_talking = False
         self._hearing = hearing
         self._clock = clock
         self._on_onset = on_onset
+        self._on_words = on_words
         self._activity = Activity(hearing.new_detector(), hearing.quiet_s)
         self._recogniser = hearing.new_recogniser(self._show_interim)
         self._in_speech = asyncio.Event()
@@ -81,8 +88,7 @@ class Listener:
         speech = activity.hear(audio, now)
         if not activity.in_speech:
             return
-        goes_on = self.is_talking and not self._in_speech.is_set()
-        if goes_on and (activity.was_cut_short or self._recogniser.rereads_freely):
+        if self.has_fallen_silent and (activity.was_cut_short or self._recogniser.rereads_freely):
             self._waiting = b""
         self._pass_on(speech)
         self._in_speech.set()
@@ -93,6 +99,11 @@ class Listener:
             self._paused.set()
         else:
             self._paused.clear()
+
+    @property
+    def has_fallen_silent(self) -> bool:
+        """Whether they are in a pause that may end their turn."""
+        return self.is_talking and not self._in_speech.is_set()
 
     async def speaks(self) -> None:
         await self._in_speech.wait()
@@ -160,3 +171,5 @@ class Listener:
 
     def _show_interim(self, words: str) -> None:
         self._interim = words if self.is_talking else ""
+        if self._interim and self._in_speech.is_set():
+            self._on_words(self.transcript.rpartition(" ")[0])

@@ -100,15 +100,12 @@ class Speaker:
         await self.discard_early()
         await self._speak(self._new_speech(), write, set())
 
-    async def stop(self, reason: str) -> None:
-        if speech := self.speech:
-            speech.drop(reason)
-            await speech.ended.wait()
-
     async def close(self) -> None:
         self._has_ended = True
         await self.discard_early()
-        await self.stop(CALL_ENDED)
+        if speech := self.speech:
+            speech.drop(CALL_ENDED)
+            await speech.ended.wait()
         await self._tasks.wait()
 
     def _new_speech(self, player: Player = _ITSELF) -> Speech:

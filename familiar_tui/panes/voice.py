@@ -31,6 +31,7 @@ from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 60
 _LEVELS_EVERY_S = 0.125
+_MOST_PAINTS_PUT_OFF = 6
 _IDLE = (
     "No call. Press t to talk on this machine, or j to join a Discord voice channel. "
     "Press d to choose the microphone and speakers, or k for speech keys and models."
@@ -74,6 +75,7 @@ class VoicePane(Pane):
         self._place: Place | None = None
         self._draft: DraftChanged | None = None
         self._was_in_call = False
+        self._paints_put_off = 0
 
     def compose(self) -> ComposeResult:
         yield Vertical(self._people, self._transcript, id="talk")
@@ -106,6 +108,16 @@ class VoicePane(Pane):
             isinstance(event, TurnRecorded) and event.turn.thread == SPOKEN
         ):
             self.invalidate()
+
+    async def repaint(self) -> None:
+        """A paint takes tens of milliseconds, so it waits a little for an answer to begin."""
+        call = self.engine.calls.call
+        if call and call.is_about_to_speak and self._paints_put_off < _MOST_PAINTS_PUT_OFF:
+            self._paints_put_off += 1
+            self.set_timer(self.PAUSE_S, self.repaint)
+        else:
+            self._paints_put_off = 0
+            await super().repaint()
 
     async def paint(self) -> None:
         line = self.engine.calls.line

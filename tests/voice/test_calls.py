@@ -253,6 +253,21 @@ async def test_talked_over_it_stops_at_once_and_keeps_only_what_was_heard(enter,
     assert engine.calls.meters.gave_way == 1
 
 
+async def test_it_gives_way_as_soon_as_their_words_show_that_it_must(enter, engine, home, llm):
+    room = await enter(INGRID, TOMAS)
+    llm.script(LONG, "Late again.")
+    await room.say(INGRID, f"Wisp, {ROAD}")
+    await room.listen_to(2)
+    await room.begin_saying(TOMAS, "I wanted to ask about the")
+    await until(lambda: home.turns()[-1] == ("The road", "cut_off"))
+    assert room.call.listeners[TOMAS.slug].is_talking
+
+    engine.clock.advance(2)
+    await until(lambda: len(llm.requests) == 2)
+    await room.listen_to_the_end()
+    assert (home.turns()[-1][0], engine.calls.meters.gave_way) == ("Late again.", 1)
+
+
 @pytest.mark.parametrize("heard_as", ["", "Mm-hm."])
 async def test_after_a_cough_or_a_murmur_it_goes_on_from_the_word_it_reached(
     enter, home, llm, heard_as
