@@ -164,7 +164,9 @@ class Engine:
         self.inbox = Inbox(files, self._recorder, gate, interjections, floor)
         self.stage = Stage(self._parts, self.cast, director, self.inbox)
         self.channels = Channels(files, self._recorder, self.inbox)
-        gate.checks.append(Flooding(self.profile, events).check)
+        flooding = Flooding(self.profile, events)
+        gate.checks.append(flooding.check)
+        gate.count_request = flooding.count_request
         gate.sheets = self.stage.judge
 
     def _build_platforms(self) -> None:

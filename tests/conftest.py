@@ -20,6 +20,7 @@ from tests.standins.openai import KEY, OpenAIStandIn
 from tests.standins.phrasebook import Phrasebook
 from tests.standins.tavern import Tavern
 
+sys.dont_write_bytecode = False  # Every worker would compile litellm afresh.
 sys.addaudithook(refuse_other_hosts)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -6,18 +6,17 @@ It needs the Fira Code font. What is said in them is scripted.
 import argparse
 import asyncio
 import os
-import sys
 import tempfile
 from pathlib import Path
 
 import resvg_py
 
 from familiar_engine.config.folders import DataFolder
+from tests.conftest import PLAIN
 from tests.home import Home
 from tests.panel.call_night import call_night
-from tests.panel.evening import Evening
+from tests.panel.evening import LIVED_IN, Evening
 from tests.standins.clock import ManualClock
-from tests.standins.loopback import refuse_other_hosts
 
 CALL = [
     (0, "Wisp, are you awake?", "Always. It is the one perk of being a flame."),
@@ -27,6 +26,12 @@ CALL = [
 ]
 
 
+def a_home(path, clock):
+    home = Home(DataFolder(path), clock)
+    home.write("../_default/character.toml", PLAIN)
+    return home
+
+
 async def take_all(scratch, folder, size, theme):
     async def take(name, *keys):
         await operator.press(*keys)
@@ -34,7 +39,7 @@ async def take_all(scratch, folder, size, theme):
         picture = resvg_py.svg_to_bytes(svg_string=operator.app.export_screenshot())
         (folder / f"{name}.png").write_bytes(bytes(picture))
 
-    first_run = Home(DataFolder(scratch / "first"), ManualClock())
+    first_run = a_home(scratch / "first", ManualClock())
     first_run.data.create("marlowe", persona="You are a lighthouse cat who distrusts the sea.")
     async with first_run.panel(None, size) as operator:
         operator.app.theme = theme
@@ -42,7 +47,15 @@ async def take_all(scratch, folder, size, theme):
         await operator.sees("needs a model")
         await take("setup", "down", "down")
 
-    home = Home(DataFolder(scratch / "evening"), ManualClock())
+    for pane in LIVED_IN:
+        home = a_home(scratch / pane, ManualClock())
+        evening = Evening(home)
+        async with evening.staged(), home.panel(size=size) as operator:
+            operator.app.theme = theme
+            await evening.after_some_weeks(operator, pane)
+            await take(pane)
+
+    home = a_home(scratch / "evening", ManualClock())
     evening = Evening(home)
     async with evening.staged(), home.panel(size=size) as operator:
         operator.app.theme = theme
@@ -52,7 +65,7 @@ async def take_all(scratch, folder, size, theme):
         await take("channels", "2", "down", "down")
         await take("models", "4")
 
-    home = Home(DataFolder(scratch / "call"), clock=None)
+    home = a_home(scratch / "call", clock=None)
     async with call_night(home) as night, home.panel(size=size) as operator:
         operator.app.theme = theme
         await operator.press("escape", "5")
@@ -67,7 +80,6 @@ async def take_all(scratch, folder, size, theme):
 
 
 if __name__ == "__main__":
-    sys.addaudithook(refuse_other_hosts)
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--into", type=Path, default=Path("screenshots"))
     parser.add_argument("--size", type=int, nargs=2, default=(110, 26))

@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.gate import Verdict
+from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain import unplatformed
-from familiar_engine.domain.chat import SPOKEN, Message, TurnState
+from familiar_engine.domain.chat import SPOKEN, Caller, Message, TurnState
+from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, Events, TurnRecorded
 
 _SPANS = {"a minute": timedelta(minutes=1), "an hour": timedelta(hours=1), "a day": timedelta(1)}
@@ -34,6 +36,13 @@ class Flooding:
         self._messages.add(who, at)
         return None
 
+    def count_request(self, caller: Caller, at: datetime) -> None:
+        """For a command that gets an answer without passing the gate."""
+        if self._limit and not is_operator(self._profile, caller):
+            if excess := self._answers.excess(caller.author.slug, at, self._limit):
+                raise NotAllowedError(f"You have had {excess}. Try again later.")
+            self._answers.add(caller.author.slug, at)
+
     @property
     def _limit(self) -> int:
         return self._profile.settings.discord.flood_limit
@@ -47,7 +56,9 @@ class Flooding:
         if isinstance(event, TurnRecorded) and event.turn.state is TurnState.DUE:
             message = event.turn.arrived_as
             if message and self._is_limited(message):
-                self._answers.add(message.author.slug, message.sent_at)
+                who, at = message.author.slug, message.sent_at
+                if self._answers.is_after_last(who, at):  # Or else it has been counted.
+                    self._answers.add(who, at)
 
 
 class _Tally:
@@ -65,10 +76,13 @@ class _Tally:
                 return f"{most} {self._noun} in {span}"
         return ""
 
+    def is_after_last(self, who: str, at: datetime) -> bool:
+        return who not in self._times or at > self._times[who][-1]
+
     def add(self, who: str, at: datetime) -> None:
         times = self._times.setdefault(who, deque())
         self._times.move_to_end(who)
-        times.append(at)
+        times.append(max(at, times[-1]) if times else at)  # Discord's clock may be ahead of ours.
         while at - times[0] > self._longest:
             times.popleft()
         while at - next(iter(self._times.values()))[-1] > self._longest:

@@ -21,6 +21,7 @@ from familiar_engine.store.history import History
 ELSEWHERE = "discord"
 _STORING_S = 0.1
 _MOST_FRESH_STARTS = 3  # Or else someone who never stops typing would never be answered.
+_FINISHING_S = 60
 _ARRIVALS_KEPT = 2000
 
 
@@ -37,11 +38,15 @@ class Floor:
         self._more_due: set[Room] = set()
         self._pauses: list[Collection[int]] = []
         self._fresh_starts: Counter[Room] = Counter()
+        self._setbacks: Counter[Room] = Counter()
         self._arrivals: dict[int, Message] = {}
 
     @property
     def is_idle(self) -> bool:
         return all(task.done() for task in self._answering.values())
+
+    def is_paused(self, place_id: int) -> bool:
+        return any(place_id in paused for paused in self._pauses)
 
     def note_arrival(self, turn: Turn, message: Message) -> Turn:
         """A platform says more of a message than is stored, and its reply may want that."""
@@ -57,7 +62,7 @@ class Floor:
         """Answers whatever is due there."""
         self._more_due.add(room)
         is_busy = room in self._answering and not self._answering[room].done()
-        if not is_busy and not any(room.place_id in paused for paused in self._pauses):
+        if not is_busy and not self.is_paused(room.place_id):
             self._answering[room] = self._tasks.start(self._answer_all(room), "Answering")
 
     def give_way(self, turn: Turn, *, is_due: bool) -> str:
@@ -123,7 +128,7 @@ class Floor:
         self._pauses.append(place_ids)
         self._replier.distrust_early()
         try:
-            await self.stop(self.rooms_in(place_ids))
+            await self._set_back(self.rooms_in(place_ids))
             yield
         finally:
             self._pauses.remove(place_ids)
@@ -136,6 +141,17 @@ class Floor:
     async def close(self) -> None:
         await self._tasks.cancel()
 
+    async def _set_back(self, rooms: Iterable[Room]) -> None:
+        """A reply that has had to start over too often may finish, or edits could starve it."""
+        busy = [room for room in rooms if not self._answering[room].done()]
+        spared = [room for room in busy if self._setbacks[room] >= _MOST_FRESH_STARTS]
+        stopped = [room for room in busy if room not in spared]
+        self._setbacks.update(room for room in stopped if not self._answering[room].cancelling())
+        await self.stop(stopped)
+        if spared:
+            await asyncio.wait([self._answering[room] for room in spared], timeout=_FINISHING_S)
+            await self.stop(spared)
+
     def _turns_to_read(self, room: Room) -> int:
         """A sheet may ask for more than the window."""
         size = self._profile.settings.providers.history.window_size
@@ -143,9 +159,10 @@ class Floor:
         return max(size, MAX_HISTORY) if has_sheets else size
 
     async def _answer_all(self, room: Room) -> None:
-        while room in self._more_due:
+        while room in self._more_due and not self.is_paused(room.place_id):
             async with self.speaking(room):
                 await self._answer_next(room)
+            del self._setbacks[room]
 
     async def _answer_next(self, room: Room) -> None:
         self._more_due.remove(room)

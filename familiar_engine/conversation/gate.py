@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.domain.chat import SPOKEN, Message, Room, Standing, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Caller, Message, Room, Standing, Turn, TurnState
 from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
@@ -30,6 +31,8 @@ class Gate:
 
     # Where no check has an opinion, this is told what the familiar would do, and has the last word.
     sheets: Callable[[Turn, Message, Verdict | None], Awaitable[Verdict | None]]
+    # For a command that asks for an answer. It refuses a caller who has had their share.
+    count_request: Callable[[Caller, datetime], None]
 
     def __init__(self, files: LiveFiles, places: Places) -> None:
         self.checks: list[Check] = []

@@ -33,6 +33,8 @@ class SecondTakes:
         take = await self._last(place, caller)
         if not take.answered or take.reply.thread == SPOKEN:
             raise NotAllowedError("That reply answered no typed message. It can only be undone.")
+        if caller:
+            self._inbox.gate.count_request(caller, self._mind.parts.clock.now())
         await self._withdraw(place, take, TurnState.DUE, "asked for a second take")
 
     async def new_scene(self, place: Place, caller: Caller | None = None) -> None:

@@ -71,6 +71,7 @@ class Stage:
             raise NotAllowedError("I am not listening here. Ask with /subscribe-text.")
         self._chained.pop(Room(place.id), None)
         text, now = f"*{verb or 'turns to'} {entity.name}*", self._parts.clock.now()
+        self._inbox.gate.count_request(caller, now)
         # As the caller's own message, so that it goes when they are forgotten.
         message = Message(place, caller.author, text, now, role_ids=caller.role_ids)
         await self._cue(message, Casting((entity.id,), verb=verb))

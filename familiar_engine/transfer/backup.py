@@ -67,7 +67,7 @@ def _copy_at_one_moment(folder: FamiliarFolder, secrets: Secrets, copy: Path) ->
 
 def _copy_file(path: Path, copy: Path, secrets: Secrets) -> None:
     try:
-        content = path.read_bytes()
+        content, mode = path.read_bytes(), path.stat().st_mode
     except FileNotFoundError:
         return
     except OSError as error:
@@ -75,6 +75,7 @@ def _copy_file(path: Path, copy: Path, secrets: Secrets) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     text = secrets.redact(content.decode(errors="surrogateescape"))
     copy.write_bytes(text.encode(errors="surrogateescape"))
+    copy.chmod(mode & 0o777 | 0o600)
 
 
 def _copy_history(path: Path, copy: Path) -> None:

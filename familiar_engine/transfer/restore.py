@@ -70,10 +70,12 @@ def _unpack(file: Path, draft: FamiliarFolder, defaults: Path) -> None:
     with _opened(file) as archive:
         if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(draft.path).free:
             raise FileError(file, "", "unpacks to more than this disk has room for")
-        # zipfile itself keeps every name inside the folder.
-        archive.extractall(draft.path)
+        for entry in archive.infolist():
+            # zipfile keeps every name inside the folder, but drops a script's or a key's mode.
+            path = Path(archive.extract(entry, draft.path))
+            if path.is_file():
+                path.chmod(entry.external_attr >> 16 & 0o777 | 0o600)
     if draft.history.exists():
-        draft.history.chmod(0o600)
         try:
             check_database(draft.history)
         except FileError as error:

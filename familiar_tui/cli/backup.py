@@ -17,7 +17,7 @@ from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 def backup(selection: Selection, path: Path, force: bool) -> None:
     """Write the familiar's files and history to a zip file, even while it runs.
 
-    PATH is the file, or a folder to put a dated one in. It holds private talk, but no secret.
+    PATH is the file, or a folder to put a dated one in. It holds private talk, but not .env.
     """
     from familiar_engine.config.secrets import Secrets
     from familiar_engine.transfer.backup import back_up

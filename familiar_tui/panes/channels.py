@@ -51,7 +51,7 @@ class ChannelsPane(PlacePane):
         ),
         Binding("x", "refuse", show=False, tooltip="Decline a request, or withdraw from a server"),
         Binding("v", "call", show=False, tooltip="Join or leave this voice channel"),
-        Binding("slash", "filter", "find", tooltip="Find a channel by name"),
+        Binding("slash", "filter", "find", tooltip="Find a channel by name", priority=True),
         Binding("escape", "clear_filter", show=False),
     ]
 
@@ -98,7 +98,7 @@ class ChannelsPane(PlacePane):
 
     def action_filter(self) -> None:
         self._filter.display = True
-        self._filter.focus()
+        self.screen.set_focus(self._filter)  # At once, or the next keys would be taken as actions.
 
     def action_clear_filter(self) -> None:
         self._filter.clear()

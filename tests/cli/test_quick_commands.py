@@ -122,7 +122,7 @@ async def test_doctor_passes_a_sound_running_familiar_without_spending(familiar,
     result = await asyncio.to_thread(familiar, "doctor")
 
     assert (result.exit_code, llm.requests) == (0, [])
-    for words in ("accepts the key", "history.db is sound", "Intent is on", "write in #tavern"):
+    for words in ("accepts the key", "history.db is sound", "Intent is on", "in #tavern"):
         assert words in result.stdout
 
 

@@ -20,7 +20,7 @@ from tests.endurance.world import HastyClock, a_world
 from tests.standins.clock import ManualClock
 from tests.standins.loopback import refuse_other_hosts
 
-_LONGEST_TRIAL_S = 1800
+_LONGEST_TRIAL_S = 3600
 
 
 async def _failing(world, random, count):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import sys
 from itertools import count
 
@@ -17,6 +18,7 @@ asyncio.run(litellm_loader.load_litellm())
 
 def run(discord_url, output, commands, forever):
     """Runs `familiar` with each list of arguments. {n} in one counts the rounds."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     sys.addaudithook(refuse_other_hosts)
     descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for standard in (1, 2):

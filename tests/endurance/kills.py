@@ -56,7 +56,7 @@ async def during_a_call(world, random, kills):
             await asyncio.sleep(random.uniform(0.5, 1.2))
 
     for _ in range(kills):
-        await _kill_amid(world, talk, random.uniform(0, 3.5), hall.wait_for_bot)
+        await _kill_amid(world, talk, random.uniform(0, 7), hall.wait_for_bot)
         hall.unseat_bot()
     ((turns,),) = home.rows("SELECT count(*) FROM turns WHERE thread = 'call'")
     twice = home.rows("SELECT 1 FROM answers GROUP BY answered_id HAVING count(*) > 1")

@@ -1,6 +1,8 @@
 """What the disk can do to a real process."""
 
 import asyncio
+import os
+import signal
 
 import psutil
 
@@ -39,8 +41,8 @@ async def the_database_is_corrupt(world, random, times):
     async with connected(world) as process:
         await world.is_answered(tag := await world.ask())
         await run_through(world, home, ["backup", backup])
-        process.terminate()
-        await exit_code_of(process)
+        os.kill(process.pid, signal.SIGINT)
+        assert await exit_code_of(process) == 0, "Ctrl-C did not stop it cleanly"
     home.folder.history.write_bytes(random.randbytes(50_000))
     for refused in (["run"], ["backup", backup, "--force"], ["restore", backup, "--yes"]):
         async with started(world, home, refused) as process:

@@ -1,6 +1,7 @@
 """`familiar backup` and `familiar restore`, and the copy that a migration makes."""
 
 import asyncio
+import os
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -33,7 +34,7 @@ async def backup(home, familiar, tmp_path):
     async with open_familiar(home.data, home.folder, "a test", home.clock) as engine:
         await hear(engine, "I keep bees")
         await engine.inbox.close()
-    home.write("character.md", "Before.")
+    home.write("character.md", "Before.").chmod(0o700)
     path = Path((await familiar("backup", tmp_path)).stdout.strip())
     home.write("character.md", "After.")
     return path
@@ -81,6 +82,8 @@ async def test_on_a_new_machine_it_says_that_erasures_are_unknown(home, familiar
     assert "no record of erasures" in result.stderr
     home.folder = home.data.open("willow")
     assert home.read("character.md") == "Before."
+    modes = [path.stat().st_mode & 0o777 for path in (home.folder.character, home.folder.history)]
+    assert modes == [0o700, 0o600] or os.name != "posix"
     assert home.rows("SELECT familiar_id, text FROM turns") == [("willow", "I keep bees")]
 
 
@@ -109,6 +112,13 @@ async def test_a_bad_backup_changes_nothing(home, familiar, backup):
         assert (result.exit_code, home.read("character.md")) == (1, "After.")
         assert words in result.stderr
     assert not list(home.folder.path.glob(".restor*"))
+
+
+async def test_no_name_in_a_backup_leads_outside_the_folder(home, familiar, backup, tmp_path):
+    _with_entry(backup, "../../../../escaped.md", "x")
+    await familiar("restore", backup, "--yes")
+
+    assert list(tmp_path.rglob("escaped.md")) == [home.folder.path / "escaped.md"]
 
 
 async def test_nothing_is_replaced_unasked(home, familiar, backup):

@@ -15,7 +15,8 @@ from familiar_engine.domain.tasks import Upkeep
 from familiar_tui.panes.log import LogPane
 from familiar_tui.screens.panel import Panel
 from tests.home import say
-from tests.memory.overheard import TAVERN
+from tests.memory.overheard import TAVERN, hear
+from tests.standins.openai import Say
 from tests.voice.room import INGRID, TOMAS, Room
 from tests.waiting import until
 
@@ -46,6 +47,19 @@ async def test_a_locked_database_holds_up_neither_reading_nor_the_stop(home):
 
     with pytest.raises(FileError, match="locked"):
         await saying
+
+
+async def test_damage_to_the_database_is_shown(engine, home):
+    connection = engine.history.connection
+    await engine.history.turns.scrub()
+    with home.folder.history.open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\xff" * (home.folder.history.stat().st_size - 4096))
+    await connection.run(lambda: connection.db.execute("PRAGMA shrink_memory").fetchall())
+
+    with pytest.raises(FileError):
+        await say(engine, "hello")
+    assert "familiar restore" in engine.upkeep.troubles[0]
 
 
 async def test_a_message_that_breaks_its_reply_does_not_block_the_next(engine, home):
@@ -83,6 +97,32 @@ async def test_a_flood_is_heard_but_others_are_answered(
 
     assert reasons[count:] == [f"flooding: {reason}", *["mentioned"] * 3]
     assert not any("flooding" in each for each in reasons[:count])
+
+
+async def test_second_takes_count_as_answers(bot, inn):
+    await bot.change_settings({"discord.flood_limit": 1})
+    await inn.tavern.say(inn.ingrid, "Wisp?")
+    for _ in range(4):
+        await inn.tavern.next_message()
+        await bot.inbox.wait_until_idle()
+        answer = await inn.tavern.command(inn.ingrid, "regenerate")
+
+    assert answer.content == "You have had 4 answers in an hour. Try again later."
+
+
+async def test_someone_who_keeps_editing_cannot_keep_a_reply_from_others(engine, home, llm):
+    await hear(engine, "spam", "Tomas")
+    llm.default = Say("At last it is said.", hold=asyncio.Event())
+    await hear(engine, "Wisp?")
+    for n in range(1, 5):
+        await until(lambda n=n: len(llm.requests) == n)
+        editing = asyncio.create_task(engine.mind.erasure.edit_message(TAVERN.id, "spam", f"{n}"))
+    await until(lambda: engine.inbox.floor.is_paused(TAVERN.id))
+    llm.default.hold.set()
+    await editing
+
+    assert home.turns() == [("4", "heard"), ("Wisp?", "answered"), (llm.default.text, "delivered")]
+    assert len(llm.requests) == 4
 
 
 async def test_the_familiar_outlives_faults_in_the_panel(home):

@@ -7,12 +7,25 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from familiar_engine.domain.events import Link
+from tests.panel.memories import fill_memory
+from tests.rhythm import busy_week
 from tests.standins.discord import DiscordStandIn
 from tests.standins.openai import KEY, OpenAIStandIn, Refuse, Say
 from tests.standins.tavern import Tavern
 from tests.waiting import until
 
 BACKDROP = "A storm has closed the north road. The inn is full, and the ferry is two hours late."
+LIVED_IN = ("memory", "cast", "rhythm")
+FERRYMAN = """\
+$# Only about when the tide is right.
+runs the night ferry
+coins: 14
+$locked owes the harbourmaster a favour
+$if time.is_night: carries a lantern
+$if self.coins < 5: haggles
+$if content.includes("ferry"): $respond
+$stream full
+"""
 
 
 class Evening:
@@ -41,6 +54,9 @@ class Evening:
         await operator.sees_panel()
         self._engine = operator.engine
         await until(lambda: self._engine.discord.status.link is Link.CONNECTED)
+        # Calls that run side by side would be listed in either order.
+        passes = {"think_first": False, "search_rounds": 0, "recast": False}
+        await self._engine.change_settings({f"modes.full_rp.{k}": v for k, v in passes.items()})
         inn, tavern = self._inn, self._inn.tavern
         form = await tavern.command(inn.keeper, "channel-backdrop")
         await form.modal.submit(BACKDROP)
@@ -68,6 +84,34 @@ class Evening:
         await self._remark(tavern, inn.ingrid, "eel pie. I regret everything")
         await operator.press("escape", "down")
         await operator.sees("I regret everything", "1 waiting", "$0.0036")
+
+    async def after_some_weeks(self, operator, pane):
+        """Opens one of LIVED_IN, with what it has to show by then."""
+        await operator.sees_panel()
+        engine = operator.engine
+        await until(lambda: engine.discord.status.link is Link.CONNECTED)
+        await operator.press("escape")
+        if pane == "memory":
+            self._llm.side = '{"memories": []}'
+            await fill_memory(engine, self._home)
+            await engine.mind.projectors.run_now("writer")
+            await operator.press("6")
+            await operator.sees("viola", "Writer")
+        elif pane == "cast":
+            await engine.cast_editing.create("Old Tobias", FERRYMAN)
+            await engine.cast_editing.create("The Marsh", "swallows boots")
+            await operator.press("7")
+            await operator.sees("The Marsh")
+            await operator.press("down", "t")
+            await operator.enter("is the ferry running?")
+            await operator.sees("$respond on line 7")
+        else:
+            self._home.write("character.toml", busy_week.SETTINGS)
+            await until(lambda: engine.settings.schedules)
+            await busy_week.live_through(engine, self._inn, self._llm)
+            await operator.press("8")
+            await operator.sees("morning", "Ask Ingrid")
+        await operator.pilot.pause(0.5)
 
     async def _remark(self, channel, person, text):
         await channel.say(person, text)

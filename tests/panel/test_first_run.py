@@ -4,14 +4,12 @@ import asyncio
 import os
 import threading
 
-import psutil
-
 from familiar_engine.config.lock import hold
 from familiar_engine.providers.embedded.catalog import OFFERS, model_file
 from tests.providers.tiny_model import TINY, ensure_tiny_model
 from tests.standins.hub import Hub
 from tests.standins.openai import KEY, Hang
-from tests.waiting import until
+from tests.waiting import child_processes, until
 
 
 async def test_an_openrouter_key_is_checked_saved_and_never_shown(bare_home, llm):
@@ -65,7 +63,7 @@ async def test_a_download_shows_progress_and_can_be_left(bare_home, monkeypatch)
         await operator.sees("Downloading:", "%")
         await operator.press("escape")
         await operator.sees("No model can answer")
-        await until(lambda: not psutil.Process().children())
+        await until(lambda: not child_processes())
         assert model_file(light) is None
 
         hub.release()
@@ -120,7 +118,8 @@ async def test_switching_leaves_nothing_running(home, inn, llm):
         tasks = [task.get_coro().__qualname__ for task in asyncio.all_tasks()]
         threads = [each.name for each in threading.enumerate() if each.name.startswith("history")]
         # What serves the stand-ins' sockets, and Textual's timers, come and go.
-        return sorted(name for name in tasks + threads if not name.startswith(("Request", "Timer")))
+        passing = ("Request", "Timer", "Projectors._wait")  # The last while turns await the writer.
+        return sorted(name for name in tasks + threads if not name.startswith(passing))
 
     home.data.create("marlowe")
     async with home.panel() as operator:
@@ -174,4 +173,4 @@ async def test_a_real_embedded_model_answers_on_discord(home, inn, llm, monkeypa
     assert len(reply.split()) >= 2
     assert home.rows("SELECT model, cost_usd, failure FROM calls") == [(f"local:{TINY}", 0, "")]
     assert not llm.requests
-    assert not psutil.Process().children()
+    assert not child_processes()

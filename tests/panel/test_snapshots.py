@@ -6,7 +6,7 @@ from familiar_engine.platforms.discord.connection import DiscordConnection
 from familiar_tui.app import FamiliarApp
 from tests.at_the_panel import Operator
 from tests.panel.call_night import speech_services
-from tests.panel.evening import Evening
+from tests.panel.evening import LIVED_IN, Evening
 from tests.voice.room import INGRID, TOMAS, Room
 
 
@@ -37,7 +37,7 @@ async def arrive(operator, keys, landmark):
         pytest.param(["c"], "You are Wisp", id="context"),
         pytest.param(["4"], "rate limited", id="models"),
         pytest.param(["5"], "No call", id="voice"),
-        pytest.param(["6"], "rate limited", id="log"),
+        pytest.param(["9"], "rate limited", id="log"),
     ],
 )
 def test_pane(snap_compare, bare_home, monkeypatch, keys, landmark):
@@ -47,6 +47,18 @@ def test_pane(snap_compare, bare_home, monkeypatch, keys, landmark):
     async def play(pilot):
         await evening.play(Operator(pilot))
         await arrive(Operator(pilot), keys, landmark)
+
+    assert snap_compare(staged(app, evening.staged()), run_before=play)
+
+
+@pytest.mark.parametrize("pane", LIVED_IN)
+def test_pane_after_some_weeks(snap_compare, bare_home, monkeypatch, pane):
+    monkeypatch.setattr(DiscordConnection, "latency_ms", 41)
+    evening, app = Evening(bare_home), FamiliarApp(bare_home.data, "wisp", bare_home.clock)
+
+    async def play(pilot):
+        await evening.after_some_weeks(Operator(pilot), pane)
+        await arrive(Operator(pilot), [], "Wisp")
 
     assert snap_compare(staged(app, evening.staged()), run_before=play)
 
@@ -74,7 +86,7 @@ def test_voice_pane_in_a_call(snap_compare, bare_home, phrasebook):
         pytest.param(["down", "down"], "724 MB", id="setup"),
         pytest.param(["down"] * 4, "Cartesia key", id="speech"),
         pytest.param(["escape", "f1"], "Anywhere", id="help"),
-        pytest.param(["escape", "escape", "comma"], "has none of its own", id="settings"),
+        pytest.param(["escape", "escape", "comma", "enter"], "has none of its own", id="settings"),
         pytest.param(["escape", "ctrl+o"], "Who shall wake?", id="picker"),
     ],
 )

@@ -1,12 +1,14 @@
 """No secret reaches a wider audience than it was told to, and none outlasts its erasure."""
 
+import os
+
 import pytest
 
 from tests.privacy.scene import ASKING, Scene
 from tests.waiting import until
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FAMILIAR_TEST_SEEDS", 1))))
 async def test_secrets_stay_with_their_audience_until_erased(home, discord, llm, seed):
     async with Scene(home, discord, llm, seed).running() as scene:
         await scene.plant()

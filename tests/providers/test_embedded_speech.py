@@ -7,7 +7,6 @@ from contextlib import aclosing
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 import pytest_asyncio
 
@@ -22,6 +21,7 @@ from familiar_engine.providers.embedded.whisper import Whisper
 from familiar_engine.providers.embedded.workers.passages import passages
 from tests.standins.hub import Hub, tiny_repository, tiny_whisper
 from tests.standins.spoken import ensure_speech_models, resampled, spoken, transcribed
+from tests.waiting import child_processes
 
 # Loading is most of the cost, so the tests share one loop, one recogniser and one voice.
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -70,7 +70,7 @@ def words(text):
 def workers(name):
     return {
         child
-        for child in psutil.Process().children()
+        for child in child_processes()
         if any(part.endswith(f"workers.{name}") for part in child.cmdline())
     }
 

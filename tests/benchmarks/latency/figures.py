@@ -50,7 +50,9 @@ def figures_of(turns, has_providers):
             for aside in ASIDES
         },
         "answers": _share(turn.is_answered for turn in turns),
-        "the model was given the exact words": _share(turn.heard_right for turn in fluent),
+        "the model got the exact words, in one message": _share(
+            turn.heard_right for turn in fluent
+        ),
         BEGINS_WELL: _share(turn.began_well for turn in turns),
         CALLS: mean(calls) if calls else None,
         METER: _spread(abs(turn.meter_ms - turn.response_ms) for turn in metered),
