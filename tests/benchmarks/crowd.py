@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from datetime import datetime
 
+import psutil
+
 from familiar_engine.config.folders import DataFolder
 from tests.benchmarks.history import Chatter
 from tests.benchmarks.report import run
@@ -46,12 +48,14 @@ async def measure(scratch):
     figures, home, asked_at = defaultdict(list), Home(DataFolder(scratch), clock=None), {}
     async with OpenAIStandIn() as llm, DiscordStandIn(patience_s=120) as discord:
         llm.first_token_s, llm.token_s = 0.35, 1 / 60
-        llm.side = lambda asked: '{"memories": []}' if '"memories"' in asked.text else "Not now. NO"
+        llm.side = lambda asked: (
+            '{"session": "Talk.", "memories": []}' if '"memories"' in asked.text else "Not now. NO"
+        )
         home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
         home.add_secrets(DISCORD_BOT=discord.token)
         inn = Tavern(discord)
         channels = [inn.server.add_channel(f"wing-{number}") for number in range(CHANNELS)]
-        people = [discord.add_user(f"guest{number}") for number in range(300)]
+        people = [discord.add_user(f"guest{number}") for number in range(1000)]  # None floods.
         for channel in channels:
             home.subscribe(channel)
         async with panel_in_terminal(home, discord) as panel:
@@ -60,6 +64,8 @@ async def measure(scratch):
             await channels[0].next_message()
             await panel.ms_from_keys_to("\x1b", "backdrop")
             panel.type("j")
+            process = psutil.Process(panel.process.pid)
+            process.cpu_percent()
             talking = asyncio.create_task(talk(channels, people, asked_at))
             while not talking.done():
                 for key, landmark in (("4", "Latest calls"), ("1", "console")):
@@ -67,6 +73,7 @@ async def measure(scratch):
                     figures["a key to the panel's answer, ms"] += [
                         await panel.ms_from_keys_to(key, landmark)
                     ]
+            figures["CPU, % of a core"].append(process.cpu_percent())
             for _ in range(120):
                 if home.rows(UNANSWERED) == [(0,)]:
                     break

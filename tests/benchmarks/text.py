@@ -1,7 +1,7 @@
 """Times the panel, text and the commands from outside: `python -m tests.benchmarks.text`."""
 
 import asyncio
-import random
+import json
 import sqlite3
 import time
 from collections import defaultdict
@@ -11,7 +11,9 @@ import psutil
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.chat import Place, PlaceKind
+from familiar_engine.engine import open_familiar
 from familiar_engine.store.history import open_history
+from tests.benchmarks.history import Chatter
 from tests.benchmarks.report import run
 from tests.benchmarks.terminal import panel_in_terminal, python_in_terminal
 from tests.home import Home
@@ -27,30 +29,22 @@ class Empty(App):
         yield Static("painted")
 Empty().run()
 """
-WORDS = [
-    "the",
-    "ferry",
-    "is",
-    "late",
-    "again",
-    "and",
-    "nobody",
-    "has",
-    "seen",
-    "Gerald",
-    "since",
-    "that",
-    "storm",
-    "took",
-    "my",
-    "hat",
-]
+# A plan and a typist's pace are waits on purpose. Old turns are searched by their words.
+SETTINGS = """
+modes.text_conversation_rp.think_first = false
+typing_simulation.enabled = false
+discord.flood_limit = 0
+memory.embedding_model = ""
+"""
 PANES = {
     "3": "Begins",
     "2": "Backdrop in force",
     "4": "Latest calls",
     "5": "Last turn",
-    "6": "holds the",
+    "6": "Everything",
+    "7": "Playground",
+    "8": "Next 24 hours",
+    "9": "holds the",
     "1": "console",
 }
 
@@ -61,18 +55,38 @@ async def fill_history(home, channels, turn_count):
             await history.places.remember(
                 Place(each.id, PlaceKind.CHANNEL, each.name, each.server.id)
             )
-    chance = random.Random(1)
-    texts = [" ".join(chance.choices(WORDS, k=chance.randint(3, 40))) for _ in range(1000)]
+    chatter = Chatter()
+    texts = [chatter.message() for _ in range(1000)]
     # Half of it is in the first channel, which is the one that is timed.
     rows = ((channels[n % 2 and n % len(channels)].id, texts[n % 997]) for n in range(turn_count))
     with closing(sqlite3.connect(home.folder.history)) as db, db:
         db.executemany(
             "INSERT INTO turns (familiar_id, place_id, speaker, author_platform, author_user_id,"
-            " author_username, author_display_name, text, at, mode, state, reason)"
+            " author_username, author_display_name, text, at, position, mode, state, reason)"
             " VALUES ('wisp', ?, 'discord-1', 'discord', '1', 'tomas', 'Tomas', ?,"
-            " '2025-06-01T11:00:00.000+00:00', 'full_rp', 'heard', 'not addressed')",
+            " '2025-06-01T11:00:00.000+00:00', 0, 'full_rp', 'imported', '')",
             rows,
         )
+    async with open_familiar(home.data, home.folder, "a benchmark") as engine:
+        await engine.mind.recall.catch_up()
+
+
+async def add_cast_and_lore(home, scratch):
+    for id in range(1, 201):
+        home.write(f"entities/{id}-extra-{id}.txt", "keeps a shop\n$if mentioned: waves\n" * 20)
+    entries = {n: {"key": [f"key{n}x"], "content": f"Lore {n}. " * 30} for n in range(5000)}
+    (book := scratch / "world.json").write_text(json.dumps({"entries": entries}))
+    assert (await home.shell("import", book)).code == 0
+    home.write("character.md", "The lamp has a long history. " * 7000)
+
+
+async def time_commands(home, note):
+    commands = ["--help", "config get aliases", "config set llm.retries 2", "facts check"]
+    slower = ["recall ferry", "memory list", "chat"]
+    for command in [*commands * 7, *slower * 3]:
+        started = time.perf_counter()
+        assert (await home.shell(*command.split(), typed="hello\n")).code == 0
+        note(f"familiar {command}, ms", (time.perf_counter() - started) * 1000)
 
 
 async def time_starts(home, figures):
@@ -85,12 +99,6 @@ async def time_starts(home, figures):
         figures["first paint of an empty Textual app, ms"].append(floor_s * 1000)
         figures["first paint, ms"].append(ours_s * 1000)
         figures["first paint over the empty app's"].append(ours_s / floor_s)
-    commands = {"--help": 9, "config get aliases": 9, "config set llm.retries 2": 9, "chat": 3}
-    for command, times in commands.items():
-        for _ in range(times):
-            started = time.perf_counter()
-            assert (await home.shell(*command.split(), typed="hello\n")).code == 0
-            figures[f"familiar {command}, ms"].append((time.perf_counter() - started) * 1000)
 
 
 async def time_running_panel(home, llm, discord, inn, note):
@@ -101,10 +109,10 @@ async def time_running_panel(home, llm, discord, inn, note):
         await inn.tavern.next_message()
         note("start to first reply, ms", (time.perf_counter() - panel.started) * 1000)
         await panel.ms_from_keys_to("\x1b", "backdrop")
-        note("open a channel in Live, ms", await panel.ms_from_keys_to("j", "not addressed"))
+        note("open a channel in Live, ms", await panel.ms_from_keys_to("j", "Tomas"))
 
         for number in range(40):
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(0.2)
             sent = time.perf_counter()
             await inn.tavern.say(inn.ingrid, f"Wisp, question {number}?")
             await inn.tavern.next_message()
@@ -122,6 +130,8 @@ async def time_running_panel(home, llm, discord, inn, note):
                 await inn.tavern.command(inn.keeper, command)
             else:
                 home.write(f"channels/{inn.tavern.id}.toml", f'mode = "{mode}"')
+            if command:
+                note("a slash command's answer, ms", (time.perf_counter() - changed) * 1000)
             source = "slash command" if command else "hand edit"
             note(f"{source} to panel, ms", (await panel.shows(mode) - changed) * 1000)
 
@@ -152,6 +162,7 @@ async def measure(scratch):
             DiscordStandIn(rate_window_s=0.01, patience_s=60) as discord,
         ):
             home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
+            home.write("character.toml", SETTINGS)
             if size == "small":
                 await time_starts(home, figures)
             home.add_secrets(DISCORD_BOT=discord.token)
@@ -168,6 +179,9 @@ async def measure(scratch):
             def note(name, value, size=size):
                 figures[f"{size}: {name}"].append(value)
 
+            if size == "large":
+                await add_cast_and_lore(home, scratch)
+            await time_commands(home, note)
             await time_running_panel(home, llm, discord, inn, note)
     return figures
 

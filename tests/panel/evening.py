@@ -92,7 +92,7 @@ class Evening:
         await until(lambda: engine.discord.status.link is Link.CONNECTED)
         await operator.press("escape")
         if pane == "memory":
-            self._llm.side = '{"memories": []}'
+            self._llm.side = '{"session": "", "memories": []}'
             await fill_memory(engine, self._home)
             await engine.mind.projectors.run_now("writer")
             await operator.press("6")

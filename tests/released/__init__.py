@@ -1,0 +1,1 @@
+"""Familiars' folders as each release wrote them. Every later release must open them whole."""
