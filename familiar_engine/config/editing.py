@@ -12,6 +12,7 @@ from familiar_engine.config.layers import settings_with
 from familiar_engine.config.rhythm_settings import Row
 from familiar_engine.config.schema import find_setting, row_model, validate
 from familiar_engine.config.settings import Settings, Sidecar
+from familiar_engine.config.shaping_settings import Subagent
 from familiar_engine.config.toml_edit import AddRow, Edit, RemoveRows, Set, SetInRow, edit_toml
 from familiar_engine.domain.errors import ChangedMeanwhileError, FamiliarError
 from familiar_engine.domain.text import well_formed
@@ -52,6 +53,24 @@ def change_row(
 
     edit_toml(path, plan, lambda own: settings_with(folder, own))
     return path
+
+
+def change_subagent(
+    folder: FamiliarFolder, name: str, changes: Mapping[str, object] | None
+) -> Path:
+    """Changes [subagents.NAME], adding it if need be. With no `changes` it is removed."""
+    table = ("subagents", name)
+    edits = [_edit(Subagent, *each) for each in (changes or {}).items()]
+
+    def plan(own: dict[str, Any]) -> list[Set]:
+        if changes is not None:
+            return [Set((*table, *each.key), each.value) for each in edits]
+        if name not in own.get("subagents", {}):
+            raise FamiliarError(f"{name} comes from _default/character.toml. Delete it there.")
+        return [Set(table, None)]
+
+    edit_toml(folder.settings, plan, lambda own: settings_with(folder, own))
+    return folder.settings
 
 
 def change_sidecar(

@@ -226,7 +226,7 @@ def _not_a_setting(model: type[BaseModel], key: str) -> str:
     if row_model(model, name := key.partition(".")[0]):
         return f"is made of [[{name}]] rows; edit them in the file, or in the Rhythm pane"
     if _held_in(dict, model, name):
-        return f"is made of [{name}.NAME] tables; edit them in the file"
+        return f"is made of [{name}.NAME] tables; edit them in the file, or in the panel's settings"
     if inside := [each for each in keys if each.startswith(f"{key}.")]:
         return f"is a table; name a setting in it, such as {inside[0]}"
     tables = [each.rpartition(".")[0] for each in keys] + list(model.model_fields)

@@ -6,10 +6,13 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from familiar_engine.config.fields import Choice, Listed, Number, Table, Tokens
+from familiar_engine.config.toml_read import fold
+from familiar_engine.domain.errors import FamiliarError
 
 MOST_SUBAGENTS = 20
 
 _NOT_IN_A_USERNAME = re.compile(r"[@#:\x00-\x1f]|```|discord|^(?:everyone|here|.)$", re.IGNORECASE)
+_SUBAGENT_NAME = re.compile(r"\w{1,40}")
 _PICTURE_FILE = re.compile(r"[^/\\:\x00-\x1f]+\.(?:png|jpe?g|gif|webp)", re.IGNORECASE)
 
 
@@ -29,10 +32,16 @@ def _picture_file(name: str) -> str:
     return name
 
 
+def subagent_name(typed: str) -> str:
+    if not _SUBAGENT_NAME.fullmatch(name := fold(typed)):
+        raise FamiliarError("Name it with one word of up to 40 letters, such as archivist.")
+    return name
+
+
 def _named_plainly(subagents: dict[str, "Subagent"]) -> dict[str, "Subagent"]:
     if len(subagents) > MOST_SUBAGENTS:
         raise ValueError(f"there may be {MOST_SUBAGENTS} at most")
-    if not all(re.fullmatch(r"\w{1,40}", name) for name in subagents):
+    if not all(map(_SUBAGENT_NAME.fullmatch, subagents)):
         raise ValueError("name each with one short word, as in [subagents.researcher]")
     return subagents
 
@@ -90,7 +99,12 @@ class Subagent(Table):
     description: str = Field(
         min_length=1, max_length=300, description="Tells the familiar what it is good for."
     )
-    system_prompt: str = Field(min_length=1, max_length=32_000, description="Its instructions.")
+    system_prompt: str = Field(
+        min_length=1,
+        max_length=32_000,
+        description="Its instructions.",
+        json_schema_extra={"multiline": True},
+    )
     tools: Annotated[list[Annotated[str, Choice]], Listed] = Field(
         default=["search_memory"], description="Those of the familiar's tools that it may use."
     )

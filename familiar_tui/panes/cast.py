@@ -115,6 +115,9 @@ class CastPane(Pane):
                 self._changes.show(await cast_rows.latest_changes(self.engine))
             self.refresh_bindings()
 
+    def unsaved_names(self) -> list[str]:
+        return [each.name for each in self.engine.cast.entities if self._drafts.has(each.id)]
+
     def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._entities:
             self._drafts.open(self._entity)

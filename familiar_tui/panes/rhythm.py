@@ -26,7 +26,8 @@ from familiar_tui.panes.pane import Pane
 from familiar_tui.panes.rhythm_charts import gauge, ledger, sleep_in_words, timeline
 from familiar_tui.panes.rhythm_lists import Lists
 from familiar_tui.screens.dialog import Confirm
-from familiar_tui.screens.settings_form import Form, SettingsForm
+from familiar_tui.screens.form import Form
+from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.meters import Lines
 from familiar_tui.widgets.rows import Rows

@@ -20,7 +20,7 @@ class Option:
 
 
 class Choose(Dialog):
-    DEFAULT_CSS = "Choose Rows { height: auto; max-height: 12; }"
+    DEFAULT_CSS = "Choose Rows { height: auto; max-height: 50vh; }"
     ACCEPT = "Choose  enter"
 
     def __init__(

@@ -25,7 +25,7 @@ def actions_of(node: DOMNode) -> Iterator[Binding]:
 
 
 class Help(Dialog):
-    DEFAULT_CSS = "Help VerticalScroll { height: auto; max-height: 70vh; }"
+    DEFAULT_CSS = "Help { #frame { height: 100%; } VerticalScroll { height: 1fr; } }"
     BINDINGS = [Binding("question_mark,f1", "cancel")]
     ACCEPT = ""
 

@@ -99,7 +99,7 @@ class Panel(Screen[None]):
             for n, pane in enumerate(PANES, 1)
         ),
         Binding("ctrl+t", "setup", show=False, tooltip="Set up the model, speech and Discord"),
-        Binding("ctrl+o", "switch", show=False, tooltip="Switch or create a familiar"),
+        Binding("ctrl+o", "switch", show=False, tooltip="Switch familiar, or import a card"),
         Binding("comma", "settings", show=False, tooltip="Edit the settings"),
         Binding("p", "persona", show=False, tooltip="Edit the persona"),
         Binding("P", "profile", show=False, tooltip="Edit the profile, and see its key"),
@@ -154,11 +154,17 @@ class Panel(Screen[None]):
         if pane := self._switcher.visible_content:
             await pane.run_action(action)
 
+    def unsaved_work(self) -> str:
+        """What leaving would lose, as a sentence, or nothing."""
+        names = self.query_one(CastPane).unsaved_names()
+        return f"Unsaved edits to {', '.join(names)} in Cast would be lost." if names else ""
+
     def action_setup(self) -> None:
         self.app.push_screen(Setup(self._engine))
 
     def action_switch(self) -> None:
-        self.app.push_screen(Picker(self._data, self._engine.files.folder.id))
+        picker = Picker(self._data, self._engine.files.folder.id, warning=self.unsaved_work())
+        self.app.push_screen(picker)
 
     def action_settings(self) -> None:
         self.app.push_screen(SettingsMenu(self._engine))
@@ -182,12 +188,16 @@ class Panel(Screen[None]):
 
     def action_help(self) -> None:
         anywhere = [
-            *actions_of(self),
+            Binding("1", "", key_display=f"1-{len(PANES)}", tooltip="Go to a pane"),
+            *(each for each in actions_of(self) if not each.action.startswith("show(")),
             Binding("ctrl+p", "", tooltip="Find any action, or change the theme"),
             *actions_of(self.app),
         ]
-        in_panes = [(pane.TITLE, list(actions_of(pane))) for pane in self.panes]
-        self.app.push_screen(Help([("Anywhere", anywhere), *filter(lambda s: s[1], in_panes)]))
+        here, *others = (
+            (pane.TITLE, list(actions_of(pane)))
+            for pane in sorted(self.panes, key=lambda each: not each.display)
+        )
+        self.app.push_screen(Help([here, ("Anywhere", anywhere), *others]))
 
     def _show(self, pane: Pane) -> None:
         leaving = self._switcher.visible_content

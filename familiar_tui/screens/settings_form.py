@@ -1,97 +1,14 @@
-"""A form for any group of settings, built from their description."""
+"""The settings of a familiar and of its channels, by group."""
 
-from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from pydantic import BaseModel
-from textual import events
-from textual.containers import Horizontal, VerticalScroll
-from textual.widget import Widget
-from textual.widgets import Input, Label, Select, Static, TextArea
-
-from familiar_engine.config.schema import Setting, SettingError, settings_of
+from familiar_engine.config.schema import Setting, settings_of
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.domain.chat import Place
-from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
 from familiar_tui.screens.choose import Choose, Option
-from familiar_tui.screens.dialog import Dialog
-from familiar_tui.widgets.text import plain
-
-Field = Input | Select[str] | TextArea
-_INHERITED = "as inherited"
-
-
-class Form(Dialog):
-    """Only what was changed here is written, so an edit made elsewhere meanwhile is kept."""
-
-    DEFAULT_CSS = """
-    Form {
-        VerticalScroll { height: auto; max-height: 55vh; }
-        .field { height: auto; }
-        .field Label { margin-right: 2; }
-        .field Input, .field Select, #frame .field TextArea { width: 1fr; margin: 0; padding: 0; }
-        #frame .field TextArea { height: 3; }
-        SelectCurrent { background: $panel; }
-        .field:focus-within Label { color: $text-primary; text-style: bold; }
-        #help { height: 2; margin-top: 1; }
-    }
-    """
-    AUTO_FOCUS = "Input, Select"
-
-    def __init__(
-        self,
-        title: str,
-        settings: Iterable[Setting],
-        values: BaseModel,
-        save: Callable[[dict[str, str]], Awaitable[object]],
-        prefix: str = "",
-        unset: str = _INHERITED,
-    ) -> None:
-        """`unset` stands in a field that has no value."""
-        super().__init__(title)
-        self._save = save
-        self._prefix = prefix
-        self._help = Static(id="help", classes="hint")
-        self._before = {setting: printable(setting.show(values)) for setting in settings}
-        self._fields = {each: _field(each, value, unset) for each, value in self._before.items()}
-
-    def body(self) -> Iterable[Widget]:
-        names = [setting.key.removeprefix(self._prefix) for setting in self._fields]
-        width = max(map(len, names))
-        rows = [
-            Horizontal(Label(name.ljust(width)), field, classes="field")
-            for name, field in zip(names, self._fields.values(), strict=True)
-        ]
-        yield VerticalScroll(*rows, can_focus=False)
-        yield self._help
-
-    def on_descendant_focus(self, focus: events.DescendantFocus) -> None:
-        for setting, field in self._fields.items():
-            if field is focus.widget:
-                plain_text = setting.accepts == "text" or setting.choices
-                self._help.update(
-                    plain(setting.help + ("" if plain_text else f" Takes {setting.accepts}."))
-                )
-
-    def has_changes(self) -> bool:
-        return bool(self._changes())
-
-    async def accept(self) -> None:
-        try:
-            await self._save(self._changes())
-        except SettingError as error:
-            for setting, field in self._fields.items():
-                if setting.key == error.key:
-                    field.focus()
-            raise
-
-    def _changes(self) -> dict[str, str]:
-        typed = {
-            setting: field.text if isinstance(field, TextArea) else str(field.value)
-            for setting, field in self._fields.items()
-        }
-        return {each.key: value for each, value in typed.items() if value != self._before[each]}
+from familiar_tui.screens.form import Form
+from familiar_tui.screens.subagents import SubagentsMenu
 
 
 class SettingsForm(Form):
@@ -111,12 +28,16 @@ class SettingsMenu(Choose):
         async def open_form(name: str, prefix: str) -> None:
             self.app.push_screen(SettingsForm(engine, f"Settings: {name}", prefix))
 
+        async def open_subagents() -> None:
+            self.app.push_screen(SubagentsMenu(engine))
+
         options = []
         for prefix, settings in _groups(Settings).items():
             name = prefix.rstrip(".") or "general"
             keys = ", ".join(setting.key.removeprefix(prefix) for setting in settings)
             options.append(Option(name, keys, partial(open_form, name, prefix)))
-        super().__init__("Settings", options)
+        options.append(Option("subagents", "those it may hand a task to", open_subagents))
+        super().__init__("Settings", options, hint="Schedules and routes are in Rhythm (8).")
 
 
 def _groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
@@ -126,13 +47,3 @@ def _groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
         tables = setting.path[:-1][: 2 if setting.path[0] in ("llm", "modes") else 1]
         groups.setdefault("".join(f"{table}." for table in tables), []).append(setting)
     return groups
-
-
-def _field(setting: Setting, value: str, unset: str) -> Field:
-    if setting.choices:
-        blank = [(unset or "either", "")] * setting.may_be_none
-        options = blank + [(choice, choice) for choice in setting.choices]
-        return Select(options, value=value, allow_blank=False, compact=True)
-    if setting.is_multiline:
-        return TextArea(value, compact=True, highlight_cursor_line=False)
-    return Input(value, unset * setting.may_be_unset, compact=True)

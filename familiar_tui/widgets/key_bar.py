@@ -6,6 +6,10 @@ from textual.widgets import Static
 
 from familiar_tui.widgets.text import MUTED
 
+_GAP = Content("  ")
+# In a narrow terminal whole keys give way, but never help, which lists them all.
+_FIRST_TO_GO = ("app.command_palette", "app.quit", "quit")
+
 
 class KeyBar(Static):
     """Textual's Footer mounts widgets at each change of focus, slowly, and never frees them."""
@@ -20,6 +24,9 @@ class KeyBar(Static):
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, self._show_keys)
 
+    def on_resize(self) -> None:
+        self._show_keys(self.screen)
+
     def _show_keys(self, screen: Screen[object]) -> None:
         keys: dict[str, Content] = {}
         for _, binding, enabled, _ in screen.active_bindings.values():
@@ -33,4 +40,7 @@ class KeyBar(Static):
                     " ",
                     (binding.description, press if enabled else MUTED),
                 )
-        self.update(Content("  ").join(keys.values()), layout=False)
+        for action in (*_FIRST_TO_GO, *reversed([each for each in keys if each != "help"])):
+            if _GAP.join(keys.values()).cell_length > self.size.width:
+                keys.pop(action, None)
+        self.update(_GAP.join(keys.values()), layout=False)
