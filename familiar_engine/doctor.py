@@ -177,5 +177,8 @@ async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
             yield Finding("note", "discord", text)
         elif listing.lacks:
             yield Finding("fault", "discord", f"Give it {listing.lacks} in {listing.place.label}")
+        elif listing.misses and channel_id in subscribed.text_channels:
+            text = f"In {listing.place.label} it lacks {'; '.join(listing.misses)}"
+            yield Finding("note", "discord", text)
         else:
             yield Finding("ok", "discord", f"It has its permissions in {listing.place.label}")

@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 # The panel is built afresh after a fault, unless there have been this many in this time.
 _MOST_FAULTS = 3
 _FAULTS_WITHIN_S = 60
-_QUIT_ID = "quit-mid-call"
+_QUIT_ID = "quit-question"
 
 
 class FamiliarApp(App[None]):
@@ -76,17 +76,25 @@ class FamiliarApp(App[None]):
         self.run_worker(self._switch_to(familiar_id))
 
     async def action_quit(self) -> None:
-        """Asks first in a call. Quitting again is an answer."""
-        line = self.engine and self.engine.calls.line
-        if not line or self.screen.id == _QUIT_ID:
+        """Asks first in a call, or with work unsaved. Quitting again is an answer."""
+        if not self.engine or self.screen.id == _QUIT_ID:
             self.exit()
             return
         from familiar_tui.screens.dialog import Confirm
+        from familiar_tui.screens.panel import Panel
 
         async def leave() -> None:
             self.exit()
 
-        question = Confirm("Quit in mid-call?", f"That ends the call in {line.place.label}.", leave)
+        losses = [each.unsaved_work() for each in self.screen_stack if isinstance(each, Panel)]
+        if line := self.engine.calls.line:
+            losses.append(f"That ends the call in {line.place.label}.")
+        if not any(losses):
+            self.exit()
+            return
+        question = Confirm(
+            "Quit in mid-call?" if line else "Quit?", " ".join(losses).strip(), leave
+        )
         question.id = _QUIT_ID
         self.push_screen(question)
 

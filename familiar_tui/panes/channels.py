@@ -12,7 +12,8 @@ from textual.widgets import Input, Static
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, PlaceKind, Standing
 from familiar_engine.domain.events import FilesChanged, Link, LinkChanged, PlacesChanged
 from familiar_engine.engine import Engine
-from familiar_tui.panes.pane import PlacePane, source_of
+from familiar_tui.panes.pane import PlacePane, places_with_conversation, source_of
+from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import Confirm
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.rows import Column, Rows
@@ -51,6 +52,9 @@ class ChannelsPane(PlacePane):
         ),
         Binding("x", "refuse", show=False, tooltip="Decline a request, or withdraw from a server"),
         Binding("v", "call", show=False, tooltip="Join or leave this voice channel"),
+        Binding(
+            "l", "link", show=False, tooltip="Share a channel's memory with a call or the console"
+        ),
         Binding("slash", "filter", "find", tooltip="Find a channel by name", priority=True),
         Binding("escape", "clear_filter", show=False),
     ]
@@ -123,6 +127,24 @@ class ChannelsPane(PlacePane):
         else:
             attempt(self, partial(calls.join, self.place.id))
 
+    def action_link(self) -> None:
+        engine, place = self.engine, self.place
+        if place != CONSOLE and place.kind is not PlaceKind.VOICE:
+            self.notify("Choose the console, or a voice channel, marked ♪.")
+            return
+
+        def option(name: str, note: str, place_id: int | None) -> Option:
+            link = partial(engine.channels.change, place, {"linked_channel": place_id})
+            return Option(name, note, link)
+
+        others = [x for x in places_with_conversation(engine) if x.server_id and x.id != place.id]
+        options = [option("no channel", "it keeps to itself", None)]
+        options += [option(each.label, each.server_name, each.id) for each in others]
+        linked = engine.profile.sidecar(place.id).linked_channel
+        now = next((each.label for each in others if each.id == linked), None)
+        hint = "It shares memory as if it were that channel, whoever is listening."
+        self.app.push_screen(Choose(f"Link {place.label} to", options, now, hint))
+
     def action_refuse(self) -> None:
         channels, place = self.engine.channels, self.place
         if self._rows.current and self._rows.current.asked_by:
@@ -167,7 +189,7 @@ class ChannelsPane(PlacePane):
         if row and row.lacks:
             return f"To answer here it needs the {row.lacks} permission"
         if self.place.kind is PlaceKind.VOICE:
-            return "v joins or leaves its call, s subscribes to its chat"
+            return "v joins or leaves its call, s subscribes to its chat, l links its memory"
         if self.engine.discord.status.link is not Link.CONNECTED:
             return "Connect Discord in set-up (^t) to pick from its channels"
         if not self.engine.discord.server_count:

@@ -20,7 +20,7 @@ class Option:
 
 
 class Choose(Dialog):
-    DEFAULT_CSS = "Choose Rows { height: auto; max-height: 50vh; }"
+    DEFAULT_CSS = "Choose Rows { height: auto; }"
     ACCEPT = "Choose  enter"
 
     def __init__(
@@ -37,6 +37,10 @@ class Choose(Dialog):
         yield self._options
         if self._hint:
             yield Static(plain(self._hint), classes="hint")
+
+    def on_mount(self) -> None:
+        # In rows: with 50vh, Textual sizes the frame as if there were no limit.
+        self._options.styles.max_height = self.app.size.height // 2
 
     async def on_rows_chosen(self) -> None:
         await self.action_accept()

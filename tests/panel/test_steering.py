@@ -244,3 +244,14 @@ async def test_scrolling_back_reaches_the_start_and_stays_there(home):
         await until(lambda: operator.app.screen.query_one(Transcript).turns[-2].text == "line 30.")
         await operator.pilot.pause()
         assert "line 0." in operator.screen
+
+
+async def test_linking_the_console_to_a_channel_and_unlinking_it(panel, home, inn):
+    async with panel as operator:
+        await operator.press("escape", "2")
+        await operator.sees("#tavern")
+        await operator.press("l", "down", "enter")
+        await until(lambda: operator.engine.profile.sidecar(0).linked_channel == inn.tavern.id)
+        await operator.no_longer_sees("Link console")
+        await operator.press("l", "up", "enter")
+        await until(lambda: "linked_channel" not in home.read("channels/0.toml"))

@@ -31,14 +31,16 @@ async def test_adding_editing_and_deleting_a_subagent(home):
     assert home.read("character.toml").strip() == before.strip()
 
 
-async def test_switching_asks_about_an_unsaved_sheet(home):
+async def test_quitting_and_switching_ask_about_an_unsaved_sheet(home):
     home.data.create("marlowe")
     async with home.panel(size=(80, 24)) as operator:
         await operator.press("escape")
         await operator.sees("? help")
         await operator.press("7", "e")
         await operator.paste("hums")
-        await operator.press("ctrl+o", "home", "enter")
+        await operator.press("ctrl+q")
+        await operator.sees("Quit?", "Unsaved edits to Wisp")
+        await operator.press("n", "ctrl+o", "home", "enter")
         await operator.sees("Switch to marlowe?", "Unsaved edits to Wisp")
         await operator.press("y")
         await operator.sees("Marlowe ▾")

@@ -19,6 +19,12 @@ _PERMISSIONS = discord.Permissions(
     connect=True,
     speak=True,
 )
+_HELPFUL = {
+    "read_message_history": "Read Message History, to quote and to catch up",
+    "attach_files": "Attach Files, for /context",
+    "add_reactions": "Add Reactions, to react",
+    "manage_webhooks": "Manage Webhooks, for the cast's names and pictures",
+}
 
 BAD_TOKEN = (
     "Discord refused the token. At discord.com/developers/applications, open Bot, "
@@ -36,6 +42,8 @@ class Listing:
 
     place: Place
     lacks: str = ""
+    # Permissions that it answers without, each with what is lost.
+    misses: tuple[str, ...] = ()
 
 
 def invite_link(application_id: int) -> str:
@@ -70,4 +78,5 @@ def _listing(channel: ServerChannel, access: Access) -> Listing:
         lacks = "Speak" if allowed.connect else "Connect"
     else:
         lacks = "" if allowed.send_messages else "Send Messages"
-    return Listing(place_of(channel, access), lacks)
+    misses = tuple(words for name, words in _HELPFUL.items() if not getattr(allowed, name))
+    return Listing(place_of(channel, access), lacks, misses)

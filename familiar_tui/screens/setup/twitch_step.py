@@ -7,6 +7,7 @@ from textual.containers import Horizontal
 from textual.widgets import Button, Input, Static
 
 from familiar_engine.domain.chat import CONSOLE, PlaceKind
+from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import FilesChanged, Link, PlacesChanged, TwitchChanged
 from familiar_engine.engine import Engine
 from familiar_tui.screens.choose import Choose, Option
@@ -84,6 +85,9 @@ class TwitchStep(Step):
 
         async def use() -> None:
             if box is self._client_id:
+                # It is shown in the link, so another service's token must not pass for one.
+                if not box.value.strip().isalnum():
+                    raise FamiliarError("A client id is letters and digits alone.")
                 await twitch.use_client_id(box.value)
                 self._token.focus()
             elif box.value or not twitch.connection.token:
