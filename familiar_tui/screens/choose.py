@@ -28,7 +28,9 @@ class Choose(Dialog):
     ) -> None:
         super().__init__(title)
         self._hint = hint
-        self._options: Rows[Option] = Rows([Column(share=2), Column(share=3)], _cells, id)
+        self._options: Rows[Option] = Rows(
+            [Column(share=2), Column(share=3)], _cells, id, empty=" None."
+        )
         self._options.show(
             options, at=next((id(each) for each in options if each.name == at), None)
         )
