@@ -20,7 +20,7 @@ class Option:
 
 
 class Choose(Dialog):
-    DEFAULT_CSS = "Choose Rows { height: auto; }"
+    DEFAULT_CSS = "Choose Rows { height: auto; min-height: 3; }"
     ACCEPT = "Choose  enter"
 
     def __init__(
