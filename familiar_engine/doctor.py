@@ -178,7 +178,7 @@ async def _discord(files: LiveFiles) -> AsyncIterator[Finding]:
         elif listing.lacks:
             yield Finding("fault", "discord", f"Give it {listing.lacks} in {listing.place.label}")
         elif listing.misses and channel_id in subscribed.text_channels:
-            text = f"In {listing.place.label} it lacks {'; '.join(listing.misses)}"
+            text = f"It could do more in {listing.place.label} with {'; '.join(listing.misses)}"
             yield Finding("note", "discord", text)
         else:
             yield Finding("ok", "discord", f"It has its permissions in {listing.place.label}")
