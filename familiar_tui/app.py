@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual._styles_cache import StylesCache
 from textual.app import App
 from textual.binding import Binding
 from textual.message import Message
@@ -133,6 +134,8 @@ class FamiliarApp(App[None]):
     async def _back_to_picker(self) -> None:
         while len(self.screen_stack) > 1:
             await self.pop_screen()
+        # Textual's cache would keep the painted lines of a thousand closed widgets.
+        StylesCache.get_inner_outer.cache_clear()
 
     async def _stop(self) -> None:
         self.engine = None
