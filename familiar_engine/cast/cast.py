@@ -14,7 +14,7 @@ from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, ModelName
 from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room, Turn
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import CastChanged
-from familiar_engine.facts import Permissions, Sheet, compile_sheet
+from familiar_engine.facts import Permissions, Problem, Sheet, compile_sheet
 from familiar_engine.memory.erasure.erased import Erasing, Written
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.store.cast import Amendment, CastChanges, Revision
@@ -42,6 +42,7 @@ class Cast:
         self._rooms: dict[int, frozenset[Room]] = {}
         self._sheets: dict[int, dict[frozenset[Room], Sheet]] = {}
         self._checked: dict[int, Entity] = {}
+        self._failures: dict[int, tuple[str, Room, Problem]] = {}
         self._reported: set[str] = set()
         self._writing = asyncio.Lock()
 
@@ -98,6 +99,16 @@ class Cast:
             text = amended(entity.sheet, self.known_amendments(entity, audience))
             sheets[rooms] = compile_sheet(text)
         return sheets[rooms]
+
+    def note_failure(self, entity: Entity, room: Room, failure: Problem) -> None:
+        self._failures[entity.id] = entity.text, room, failure
+
+    def last_failure(self, entity: Entity, audience: Audience) -> Problem | None:
+        """Of its sheet as it is now. Even that it failed can tell of a message in that room."""
+        if entity.id not in self._failures:
+            return None
+        text, room, failure = self._failures[entity.id]
+        return failure if text == entity.text and audience.may_know([room]) else None
 
     def is_trusted(self, entity: Entity) -> bool:
         """Whether every line came from an operator."""
@@ -188,6 +199,7 @@ class Cast:
 
     async def erase(self, erasing: Erasing) -> None:
         """Someone who is forgotten takes with them the entities that they own."""
+        self._failures.clear()  # They may quote a message.
         for slug in erasing.people:
             await self._erase_person(slug)
         written = [_written(each) for some in self._amendments.values() for each in some]

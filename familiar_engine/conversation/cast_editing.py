@@ -1,5 +1,6 @@
 """Creating, changing, giving away and deleting entities, for commands and the panel alike."""
 
+import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -70,7 +71,11 @@ class CastEditing:
             if name is None or name == entity.name:
                 return now
             require_not_familiar(now, "renamed here")
-            return now.with_details(name=self._checked_name(name))
+            renamed = now.with_details(name=self._checked_name(name))
+            beside = (x for each in now.bindings for x in self.cast.bound_by(each))
+            if _as_it_looks(name) in (_as_it_looks(x.name) for x in beside if x.id != now.id):
+                raise NotAllowedError(f"Another {renamed.name} is bound beside it.")
+            return renamed
 
         await self._edit(entity, caller, change)
 
@@ -185,9 +190,16 @@ class CastEditing:
         name = " ".join(well_formed(typed).split())
         if not 0 < len(name) <= LONGEST_NAME or ":" in name or printable(name) != name:
             raise NotAllowedError(f"A name has 1 to {LONGEST_NAME} characters, and no colon.")
-        if name.casefold() == self.cast.familiar.name.casefold():
+        own = (self.cast.familiar.name, self._profile.settings.profile.display_name)
+        if _as_it_looks(name) in map(_as_it_looks, filter(None, own)):
             raise NotAllowedError("That is the familiar's own name. Choose another.")
         return name
+
+
+def _as_it_looks(name: str) -> str:
+    """Less what cannot be seen, and with wide or styled letters as plain ones."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(each for each in plain if each.isprintable()).strip()
 
 
 def _hand_of(caller: Caller | None) -> str:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from familiar_engine.config.typing_settings import Typing
-from familiar_engine.conversation.posting import Poster, post
+from familiar_engine.conversation.posting import Poster, pause, post
 from familiar_engine.conversation.splitting import split_message
 from familiar_engine.conversation.streaming import Stream
 from familiar_engine.domain.ports import Clock, Reply
@@ -33,12 +33,13 @@ async def deliver_as_text(reply: Reply, poster: Poster, typing: Typing, clock: C
             for piece in _pieces(said, typing, poster.limit_for(player))
         ]
         if typing.enabled and pieces:
-            await clock.sleep(typing.seconds_for(pieces[0].text) - (clock.monotonic() - began))
+            left_s = typing.seconds_for(pieces[0].text) - (clock.monotonic() - began)
+            await pause(clock, left_s, reply.hurry.wait())
     for index, piece in enumerate(pieces):
-        if index and typing.enabled:
-            await clock.sleep(typing.inter_line_pause_s)
+        if index and typing.enabled and not reply.hurry.is_set():
+            await pause(clock, typing.inter_line_pause_s, reply.hurry.wait())
             async with _typing(poster):
-                await clock.sleep(typing.seconds_for(piece.text))
+                await pause(clock, typing.seconds_for(piece.text), reply.hurry.wait())
         reply.is_firm = not typing.enabled or index == len(pieces) - 1
         await post(reply, poster, piece)
     reply.delivered, reply.shortfall = text, ""

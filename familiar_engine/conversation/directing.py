@@ -9,17 +9,20 @@ from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.context.direction import Direction, Part
 from familiar_engine.conversation.asides import Asides
+from familiar_engine.conversation.gate import CUT_IN, WENT_ON
 from familiar_engine.conversation.reading import Casting, Reading
 from familiar_engine.domain.calls import Slot
-from familiar_engine.domain.chat import SPOKEN, Place, Turn
+from familiar_engine.domain.chat import EVENT, SPOKEN, Author, Place, Room, Turn
 from familiar_engine.domain.staging import Player, Staging, Streaming
 from familiar_engine.domain.text import words_in
 from familiar_engine.facts import ROLES, Outcome, default_window
+from familiar_engine.facts.directives import MAX_RETRY_MS
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.providers.requests import Overrides
 
 log = logging.getLogger(__name__)
 
+PROMPTER = Author(EVENT, "stage", "Scene")
 MOST_SPEAKERS = 6
 _MOST_IN_THE_BACKGROUND = 12
 _MOST_MEMORIES = 8
@@ -34,6 +37,8 @@ class Director:
         self._cast = cast
         self._asides = asides
         self._castings: dict[int, Casting] = {}
+        # Who was cast in each room's latest reply, and whether they shared one passage.
+        self._latest: dict[Room, tuple[tuple[int, ...], bool]] = {}
 
     def has_sheets_in(self, place: Place) -> bool:
         return bool(self._cast.familiar.text or self._cast.bound_in(place))
@@ -43,8 +48,16 @@ class Director:
         if len(self._castings) > _CASTINGS_KEPT:
             del self._castings[next(iter(self._castings))]
 
+    def assigned(self, turn: Turn) -> tuple[int, ...]:
+        return self._castings.get(turn.id, Casting(())).ids
+
+    def sharing_a_passage(self, room: Room) -> tuple[int, ...]:
+        """Those who spoke in its latest reply with no name in front."""
+        ids, is_freeform = self._latest.get(room, ((), False))
+        return ids if is_freeform else ()
+
     def direct(self, due: Sequence[Turn], latest: Sequence[Turn]) -> Direction:
-        castings = [self._castings.get(turn.id, Casting()) for turn in due]
+        room, castings = due[0].room, [self._casting_of(turn, latest) for turn in due]
         earlier = [turn for turn in latest if turn.order < due[-1].order]
         reading = Reading(self._parts, self._cast, [*earlier, due[-1]], castings[-1])
         personas = {
@@ -53,9 +66,12 @@ class Director:
             if turn.author and (persona := self._cast.persona_of(turn.author, reading.place))
         }
         ids = dict.fromkeys(chain.from_iterable(each.ids for each in castings))
-        speakers = [*filter(None, map(self._cast.by_id, ids))] or [self._cast.familiar]
+        speakers = [*filter(None, map(self._cast.by_id, ids))] or _willing(reading)[:1]
+        speakers = speakers or [self._cast.familiar]
         # In a call one voice answers at a time.
-        speakers = speakers[: 1 if due[0].thread == SPOKEN else MOST_SPEAKERS]
+        speakers = speakers[: 1 if room.thread == SPOKEN else MOST_SPEAKERS]
+        speakers.sort(key=lambda each: each.id != FAMILIAR)  # No other's sheet steers its words.
+        self._latest.pop(room, None)
         if not personas and not self.has_sheets_in(reading.place) and speakers[0].id == FAMILIAR:
             return Direction(Staging((Player(self._parts.persona().name, is_familiar=True),)))
 
@@ -63,12 +79,41 @@ class Director:
         cast = list(zip(speakers, outcomes, strict=True))
         parts = [self._part(each, outcome, "whom you play", reading) for each, outcome in cast]
         parts += self._background(reading, cast, list(personas.values()))
+        staging = _staging(cast, self._is_freeform(cast))
+        self._latest[room] = tuple(each.id for each in speakers), staging.is_freeform
         direction = Direction(
-            _staging(cast),
+            staging,
             tuple(part for part in parts if part.facts or part.id),
             {slug: persona.name for slug, persona in personas.items()},
         )
         return self._led_by(*cast[0], direction, due[-1])
+
+    def _casting_of(self, turn: Turn, latest: Sequence[Turn]) -> Casting:
+        casting = self._castings.get(turn.id)
+        if casting and turn.reason in (CUT_IN, WENT_ON) and turn.room in self._latest:
+            casting = replace(casting, ids=self._latest[turn.room][0])
+            self.assign(turn, casting)
+        is_for_anyone = turn.author and (turn.author.is_person or turn.author == PROMPTER)
+        if not casting and not turn.arrived_as and is_for_anyone:
+            return self._cast_afresh([*(each for each in latest if each.order < turn.order), turn])
+        return casting or Casting()
+
+    def _cast_afresh(self, turns: Sequence[Turn]) -> Casting:
+        """For a message of an earlier run, whose wait is over."""
+        casting = Casting(retry_ms=MAX_RETRY_MS)
+        reading = Reading(self._parts, self._cast, turns, casting)
+        read = {each.id: reading.of(each) for each in _willing(reading)}
+        called = (id for id, (situation, said) in read.items() if said.decide(situation).answers)
+        return replace(casting, ids=tuple(called))
+
+    def _is_freeform(self, cast: list[tuple[Entity, Outcome]]) -> bool:
+        """A shared passage goes out under the first name, and no member borrows the familiar's."""
+        is_familiars = cast[0][0].id == FAMILIAR
+        return any(
+            said.freeform
+            for each, said in cast
+            if not is_familiars or each.id == FAMILIAR or self._cast.is_trusted(each)
+        )
 
     def _led_by(self, lead: Entity, said: Outcome, direction: Direction, turn: Turn) -> Direction:
         """Where the first to speak has no directive, the familiar keeps to its settings."""
@@ -108,6 +153,16 @@ class Director:
         return Part(entity.id, entity.name, role, (*outcome.facts, *memories))
 
 
+def _willing(reading: Reading) -> list[Entity]:
+    """Those whose sheets do not rule out an answer, the familiar first."""
+    outcomes = ((each, reading.of(each)[1]) for each in reading.present)
+    return [
+        each
+        for each, outcome in outcomes
+        if outcome.respond is not False and reading.may_be_used(each, outcome)
+    ]
+
+
 def _bearing_on(turns: Sequence[Turn], memories: Sequence[str]) -> list[str]:
     if not memories:
         return []
@@ -117,7 +172,7 @@ def _bearing_on(turns: Sequence[Turn], memories: Sequence[str]) -> list[str]:
     return [f"remembers: {each}" for each in best[:_MOST_MEMORIES]]
 
 
-def _staging(cast: list[tuple[Entity, Outcome]]) -> Staging:
+def _staging(cast: list[tuple[Entity, Outcome]], is_freeform: bool) -> Staging:
     players = tuple(
         Player(each.name, each.id == FAMILIAR, said.avatar or "", said.voice or "")
         for each, said in cast
@@ -126,4 +181,4 @@ def _staging(cast: list[tuple[Entity, Outcome]]) -> Staging:
     if stream := cast[0][1].stream:
         is_live = stream.mode == "full"
         streaming = Streaming(stream.delimiters or (() if is_live else ("\n",)), is_live)
-    return Staging(players, any(said.freeform for _, said in cast), streaming)
+    return Staging(players, is_freeform, streaming)

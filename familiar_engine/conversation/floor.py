@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -10,9 +10,10 @@ from weakref import WeakValueDictionary
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.draft import Draft
+from familiar_engine.conversation.gate import CUT_IN, WENT_ON
 from familiar_engine.conversation.turn import Replier, fault_in
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn, TurnState
-from familiar_engine.domain.ports import Outlet
+from familiar_engine.domain.ports import Outlet, Reply
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
 from familiar_engine.facts import MAX_HISTORY
@@ -26,6 +27,9 @@ _ARRIVALS_KEPT = 2000
 
 
 class Floor:
+    # Takes back what tools did in answer to these messages.
+    undo_tools: Callable[[Sequence[Turn]], Awaitable[None]]
+
     def __init__(self, profile: Profile, history: History, replier: Replier) -> None:
         self.outlets: dict[str, Outlet] = {}
         self._profile = profile
@@ -36,6 +40,8 @@ class Floor:
         self._answering: dict[Room, asyncio.Task[None]] = {}
         self._speaking: WeakValueDictionary[Room, asyncio.Lock] = WeakValueDictionary()
         self._more_due: set[Room] = set()
+        # Where a reply gave way to a message that is not yet marked as due.
+        self._overtaken: set[Room] = set()
         self._pauses: list[Collection[int]] = []
         self._fresh_starts: Counter[Room] = Counter()
         self._setbacks: Counter[Room] = Counter()
@@ -61,6 +67,7 @@ class Floor:
     def wake(self, room: Room) -> None:
         """Answers whatever is due there."""
         self._more_due.add(room)
+        self._overtaken.discard(room)
         is_busy = room in self._answering and not self._answering[room].done()
         if not is_busy and not self.is_paused(room.place_id):
             self._answering[room] = self._tasks.start(self._answer_all(room), "Answering")
@@ -74,12 +81,19 @@ class Floor:
         is_asker = any(_same(each.author, turn.author) for each in reply.answers)
         if reply.delivered and (is_asker or is_due):
             underway.stop("a new message came")
-            return "cut in"
-        if is_asker and self._fresh_starts[room] < _MOST_FRESH_STARTS:
+            reason = CUT_IN
+        elif is_asker and self._fresh_starts[room] < _MOST_FRESH_STARTS:
             self._fresh_starts[room] += 1
             underway.stop("they went on")
-            return "went on"
-        return ""
+            reason = WENT_ON
+        else:
+            return ""
+        self._overtaken.add(room)
+        return reason
+
+    def partly_posted(self, room: Room) -> Reply | None:
+        underway = self._replier.underway.get(room)
+        return underway.reply if underway and underway.reply.delivered else None
 
     async def foresee(self, unstored: Turn) -> Draft | None:
         if self._pauses:
@@ -123,7 +137,7 @@ class Floor:
     async def paused(self, place_ids: Collection[int]) -> AsyncIterator[None]:
         """Stops the replies there, while something in their prompts is erased.
 
-        Whatever is still due afterwards is answered afresh.
+        One that is partly posted is finished first. Whatever is still due is answered afresh.
         """
         self._pauses.append(place_ids)
         self._replier.distrust_early()
@@ -144,7 +158,13 @@ class Floor:
     async def _set_back(self, rooms: Iterable[Room]) -> None:
         """A reply that has had to start over too often may finish, or edits could starve it."""
         busy = [room for room in rooms if not self._answering[room].done()]
-        spared = [room for room in busy if self._setbacks[room] >= _MOST_FRESH_STARTS]
+        spared = [
+            room
+            for room in busy
+            if self.partly_posted(room) or self._setbacks[room] >= _MOST_FRESH_STARTS
+        ]
+        for underway in filter(None, map(self._replier.underway.get, spared)):
+            underway.reply.hurry.set()
         stopped = [room for room in busy if room not in spared]
         self._setbacks.update(room for room in stopped if not self._answering[room].cancelling())
         await self.stop(stopped)
@@ -160,7 +180,11 @@ class Floor:
 
     async def _answer_all(self, room: Room) -> None:
         while room in self._more_due and not self.is_paused(room.place_id):
+            if room in self._overtaken:  # The next reply must take in that message too.
+                return
             async with self.speaking(room):
+                if answered := self._replier.acted_in_vain.pop(room, None):
+                    await self.undo_tools(answered)  # Or else the next try would double them.
                 await self._answer_next(room)
             del self._setbacks[room]
 

@@ -12,6 +12,8 @@ from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
 HAD_WAITED = "had waited"
+# Why a message that overtook a reply is answered.
+CUT_IN, WENT_ON = "cut in", "went on"
 _LINK = re.compile(r"https?://\S+")
 
 
@@ -52,9 +54,9 @@ class Gate:
                 break
         else:
             verdict = await self.sheets(turn, message, self._if_addressed(message))
-        if not message.from_bot:
+        if message.author.is_person and not message.from_bot:
             self._bot_turns.pop(message.room, None)
-        elif verdict and verdict.state is TurnState.DUE:
+        elif message.from_bot and verdict and verdict.state is TurnState.DUE:
             self._bot_turns[message.room] += 1
         return verdict
 

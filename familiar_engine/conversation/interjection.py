@@ -136,6 +136,10 @@ class Interjections:
             async with self._clock.timeout(_DEADLINE_S):
                 said = await self._ask(room, occasion, latest)
         except (FamiliarError, TimeoutError):
+            said = ""
+        if await self._turns.by_ids([last.id]) != [last]:  # It was edited or erased meanwhile.
+            return
+        if not said:
             await settle(
                 last, Verdict(TurnState.HEARD, f"{NOT_ADDRESSED}; could not weigh joining in")
             )

@@ -1,12 +1,12 @@
 """Posts one message of a reply, and keeps count of what has arrived."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from contextlib import suppress
 from typing import Protocol
 
 from familiar_engine.domain.errors import DeliveryError
-from familiar_engine.domain.ports import Reply
+from familiar_engine.domain.ports import Clock, Reply
 from familiar_engine.domain.staging import Lines, Player
 
 _RECEIPT_PATIENCE_S = 5
@@ -45,3 +45,12 @@ async def post(reply: Reply, poster: Poster, lines: Lines) -> None:
         with suppress(DeliveryError, TimeoutError):
             count(await asyncio.wait_for(sending, _RECEIPT_PATIENCE_S))
         raise
+
+
+async def pause(clock: Clock, seconds: float, unless: Awaitable[object]) -> None:
+    either = [asyncio.ensure_future(each) for each in (clock.sleep(seconds), unless)]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for each in either:
+            each.cancel()

@@ -1,8 +1,8 @@
 """Reads the sheets of a room's entities against its latest message."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from familiar_engine.cast.cast import Cast
@@ -23,8 +23,8 @@ class Casting:
     retry_ms: float = 0
     # Set by /trigger: they count as mentioned.
     verb: str | None = None
-    # That of an earlier message, which this one followed while a `$retry` was waiting.
-    address: Address | None = None
+    # Those who were called on while their `$retry` waited, and how, unless it was only by name.
+    called: Mapping[int, Address | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,13 @@ class Reading:
 
     def of(self, entity: Entity, responding: Sequence[str] = ()) -> tuple[Situation, Outcome]:
         since = self._turns_since_it_spoke(entity)
-        address = self.casting.address or self._address
+        address = self.address_to(entity)
         is_direct = entity.id == FAMILIAR and address not in (None, Address.REPLY)
         situation = replace(
             self._situation,
             name=entity.name,
             mentioned=address is Address.MENTION or is_direct or self.casting.verb is not None,
+            replied=Address.REPLY in (address, self._address),
             responding=responding,
             is_self=since == 0,
             unread_count=math.inf if since is None else since,
@@ -59,7 +60,13 @@ class Reading:
             entity_name=partial(name_for, self.cast, entity),
         )
         audience = self.parts.audiences.of(self.turns[-1].room)
-        return situation, self.cast.sheet_for(entity, audience).evaluate(situation)
+        outcome = self.cast.sheet_for(entity, audience).evaluate(situation)
+        if outcome.failure:
+            self.cast.note_failure(entity, audience.room, outcome.failure)
+        return situation, outcome
+
+    def address_to(self, entity: Entity) -> Address | None:
+        return self.casting.called.get(entity.id) or self._address
 
     def may_be_used(self, entity: Entity, outcome: Outcome) -> bool:
         """By whoever spoke last, so that one entity cannot be made to call up another."""
@@ -103,7 +110,6 @@ class Reading:
         return replace(
             situation,
             speaker=Speaker.BOT if message.from_bot else Speaker.USER,
-            replied=Address.REPLY in (message.address, self.casting.address),
             replied_to=message.replied_to,
             is_forward=message.is_forward,
             silent=message.is_silent,

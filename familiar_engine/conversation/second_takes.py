@@ -1,5 +1,6 @@
 """Taking back the last reply, asking for another, and starting a new scene."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
 from familiar_engine.conversation.inbox import Inbox
@@ -9,6 +10,8 @@ from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
 from familiar_engine.memory.mind import Mind
 from familiar_engine.store.takes import Take, Takes
+
+_ASKED_AGAIN = "asked for a second take"
 
 
 class SecondTakes:
@@ -24,18 +27,24 @@ class SecondTakes:
         self._inbox = inbox
         self._mind = mind
         self._takes = Takes(mind.parts.history.connection)
+        self._one_at_a_time = asyncio.Lock()
+        inbox.floor.undo_tools = self._undo_tools
 
     async def undo(self, place: Place, caller: Caller | None = None) -> None:
-        take = await self._last(place, caller)
-        await self._withdraw(place, take, TurnState.HEARD, "its reply was taken back")
+        async with self._one_at_a_time:
+            take = await self._last(place, caller)
+            await self._withdraw(place, take, TurnState.HEARD, "its reply was taken back")
 
     async def regenerate(self, place: Place, caller: Caller | None = None) -> None:
-        take = await self._last(place, caller)
-        if not take.answered or take.reply.thread == SPOKEN:
-            raise NotAllowedError("That reply answered no typed message. It can only be undone.")
-        if caller:
-            self._inbox.gate.count_request(caller, self._mind.parts.clock.now())
-        await self._withdraw(place, take, TurnState.DUE, "asked for a second take")
+        async with self._one_at_a_time:
+            take = await self._last(place, caller)
+            if not take.answered or take.reply.thread == SPOKEN:
+                raise NotAllowedError(
+                    "That reply answered no typed message. It can only be undone."
+                )
+            if caller:
+                self._inbox.gate.count_request(caller, self._mind.parts.clock.now())
+            await self._withdraw(place, take, TurnState.DUE, _ASKED_AGAIN)
 
     async def new_scene(self, place: Place, caller: Caller | None = None) -> None:
         """What was said before leaves the window. It can still be recalled."""
@@ -46,24 +55,40 @@ class SecondTakes:
         self._mind.parts.events.publish(TurnsRevised(frozenset({place.id})))
 
     async def _last(self, place: Place, caller: Caller | None) -> Take:
+        """A reply that is partly posted is the last that people see, so it ends here."""
+        floor = self._inbox.floor
+        for room in floor.rooms_in([place.id]):
+            if reply := floor.partly_posted(room):
+                self._require_a_say(place, caller, reply.answers)
+                await floor.stop([room])
+                floor.wake(room)
+        due = await self._mind.parts.history.turns.in_state(place.id, TurnState.DUE)
+        if any(turn.reason == _ASKED_AGAIN for turn in due):
+            raise NotAllowedError("Another take is on its way. Wait for it.")
         if not (take := await self._takes.last(place.id)):
             raise NotAllowedError("There is no reply here to take back.")
-        if caller and all(t.author and t.author.slug != caller.author.slug for t in take.answered):
+        self._require_a_say(place, caller, take.answered)
+        return take
+
+    def _require_a_say(self, place: Place, caller: Caller | None, answered: Sequence[Turn]) -> None:
+        if caller and all(t.author and t.author.slug != caller.author.slug for t in answered):
             try:
                 require_steward(self._profile, caller, place)
             except NotAllowedError:
                 raise NotAllowedError(
                     "Only someone whom it answered, or who manages this channel, can do that."
                 ) from None
-        return take
 
     async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
-        parts, floor = self._mind.parts, self._inbox.floor
-        async with floor.paused([place.id]):
-            await self._takes.retire_remembered(take.answered, parts.clock.now())
-            parts.events.publish(MemoriesChanged())
-            for undo in self.undoers:
-                await undo(take.answered)
+        async with self._inbox.floor.paused([place.id]):
+            await self._undo_tools(take.answered)
             await self._mind.erasure.withdraw([take.reply])
             await self._inbox.settle(take.answered, state, reason)
             await self._retract(place, take.platform_ids)
+
+    async def _undo_tools(self, answered: Sequence[Turn]) -> None:
+        parts = self._mind.parts
+        await self._takes.retire_remembered(answered, parts.clock.now())
+        parts.events.publish(MemoriesChanged())
+        for undo in self.undoers:
+            await undo(answered)

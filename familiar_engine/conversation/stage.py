@@ -2,20 +2,19 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
-from familiar_engine.conversation.directing import Director
+from familiar_engine.conversation.directing import PROMPTER, Director
 from familiar_engine.conversation.gate import Verdict
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.reading import Casting, Reading
 from familiar_engine.domain.chat import (
-    EVENT,
     MAX_ID,
     SPOKEN,
     Address,
-    Author,
     Caller,
     Message,
     Place,
@@ -26,14 +25,15 @@ from familiar_engine.domain.chat import (
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.facts import MAX_HISTORY, Outcome
+from familiar_engine.facts import MAX_HISTORY, Outcome, Situation
 from familiar_engine.facts.directives import MAX_RETRY_MS
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.rhythm.routes import Routing
 
 _MOST_RETRIES = 20
 _TURNS_READ = 20
-_PROMPTER = Author(EVENT, "stage", "Scene")
+_CALLED_EARLIER = "called before its $retry"
+_UNANSWERED = (TurnState.DUE, TurnState.HELD, TurnState.FAILED)
 # These say that the familiar is meant only because nobody else was named.
 _BY_DEFAULT = (Address.DIRECT, Address.ALONE, Address.FOLLOW_UP, Address.INTERRUPTION)
 
@@ -45,7 +45,7 @@ class Stage:
         self._director = director
         self._inbox = inbox
         self._tasks = Tasks()
-        self._retries: dict[Room, tuple[asyncio.Task[None], Address | None]] = {}
+        self._retries: dict[Room, tuple[asyncio.Task[None], Mapping[int, Address | None]]] = {}
         self._chained: Counter[Room] = Counter()
         parts.events.listen(self._notice_reply)
 
@@ -57,13 +57,11 @@ class Stage:
             self._chained.pop(turn.room, None)
         if not self._director.has_sheets_in(message.place):
             return own
-        waited_for = None
+        casting = Casting(())
         if turn.id != MAX_ID and (waiting := self._retries.pop(turn.room, None)):
             waiting[0].cancel()
-            waited_for = waiting[1]
-        if waited_for:
-            own = own or Verdict(TurnState.DUE, waited_for.value)
-        return await self._judge(turn, own, Casting((), address=message.address or waited_for))
+            casting = Casting((), called=waiting[1])
+        return await self._judge(turn, own, casting)
 
     async def trigger(self, entity: Entity, place: Place, caller: Caller, verb: str = "") -> None:
         """It answers whatever its sheet says. Whether the caller may ask is decided above."""
@@ -84,39 +82,54 @@ class Stage:
     ) -> Verdict | None:
         """On a later pass, `casting.ids` are those who asked for it."""
         reading = await self._read(turn, casting)
+        own = own or _if_called_earlier(casting)
         reasons: dict[int, str] = {}
         waits: dict[int, int] = {}
+        called: dict[int, Address | None] = {}
         for entity in reversed(reading.present):  # The familiar gives way to whoever is named.
             if passes and entity.id not in casting.ids:
-                own = None if entity.id == FAMILIAR else own
                 continue
             situation, outcome = reading.of(entity)
             answers, why = outcome.decide(situation)
+            is_called = entity.id in casting.called
+            if entity.id == FAMILIAR:
+                if not is_called and _is_for_another(turn, reading, bool(reasons or called)):
+                    own = self._inbox.gate.if_named(turn.text)
+                is_called = bool(own and own.state is TurnState.DUE)
             if outcome.failure:
                 why = f"its sheet fails at line {outcome.failure.line}"
             if not reading.may_be_used(entity, outcome):
                 answers, why = False, "its sheet shuts them out"
             elif outcome.retry_ms is not None:
                 waits[entity.id] = outcome.retry_ms
-            elif entity.id == FAMILIAR and not _has_a_say(outcome):
-                if _is_for_another(turn, reading, bool(reasons)):
-                    own = self._inbox.gate.if_named(turn.text)
-                continue
+                if is_called or (entity.id != FAMILIAR and _calls_on(situation, outcome)):
+                    called[entity.id] = reading.address_to(entity)
+            elif not _has_a_say(outcome):
+                if entity.id == FAMILIAR:
+                    continue
+                if is_called and not answers:
+                    answers, why = True, _CALLED_EARLIER
             if entity.id == FAMILIAR:
                 own = Verdict(TurnState.DUE if answers else TurnState.HEARD, why)
             elif answers:
                 reasons[entity.id] = f"{entity.label}: {why}"
         if waits and turn.id != MAX_ID and passes < _MOST_RETRIES:
-            again = replace(casting, ids=tuple(waits))
+            again = replace(casting, ids=tuple(waits), called=called)
             retry = self._retry(turn, again, min(waits.values()), passes + 1)
-            self._retries[turn.room] = self._tasks.start(retry, "A $retry"), casting.address
+            self._retries[turn.room] = self._tasks.start(retry, "A $retry"), called
         if own and own.state is TurnState.DUE:
             reasons[FAMILIAR] = own.reason
+        if reasons or not passes:
+            self._assign(turn, replace(casting, ids=tuple(reversed(reasons)) or (FAMILIAR,)))
         if not reasons:
-            self._director.assign(turn, replace(casting, ids=(FAMILIAR,)))
             return own or (Verdict(TurnState.HEARD, "waiting on a $retry") if waits else None)
-        self._director.assign(turn, replace(casting, ids=tuple(reversed(reasons))))
         return Verdict(TurnState.DUE, "; ".join(reversed(reasons.values())))
+
+    def _assign(self, turn: Turn, casting: Casting) -> None:
+        """Those who were cast before a `$retry` ran out, and have yet to answer, stay cast."""
+        if turn.id != MAX_ID and turn.state in _UNANSWERED:
+            casting = replace(casting, ids=(*self._director.assigned(turn), *casting.ids))
+        self._director.assign(turn, casting)
 
     async def _retry(self, turn: Turn, casting: Casting, wait_ms: int, passes: int) -> None:
         casting = replace(casting, retry_ms=casting.retry_ms + wait_ms)
@@ -124,12 +137,10 @@ class Stage:
             return
         await self._parts.clock.sleep(wait_ms / 1000)
         async with self._inbox.floor.speaking(turn.room):
-            del self._retries[turn.room]
+            self._retries.pop(turn.room, None)
             stored = await self._parts.history.turns.by_ids([turn.id])  # It may have been erased.
             for turn in self._inbox.floor.as_arrived(stored):
-                own = casting.address and Verdict(TurnState.DUE, casting.address.value)
-                own = own or self._inbox.gate.if_named(turn.text)
-                verdict = await self._judge(turn, own, casting, passes)
+                verdict = await self._judge(turn, None, casting, passes)
                 if verdict and (verdict.state is TurnState.DUE or turn.state is TurnState.HEARD):
                     await self._inbox.settle([turn], verdict.state, verdict.reason)
 
@@ -145,9 +156,10 @@ class Stage:
         if isinstance(event, TurnRecorded) and event.turn.state is TurnState.DELIVERED:
             reply, known = event.turn, self._parts.history.places.known
             if reply.thread != SPOKEN and self._cast.bound_in(known[reply.place_id]):
-                self._tasks.start(self._follow_on(reply), "Letting the cast follow on")
+                sharing = self._director.sharing_a_passage(reply.room)
+                self._tasks.start(self._follow_on(reply, sharing), "Letting the cast follow on")
 
-    async def _follow_on(self, reply: Turn) -> None:
+    async def _follow_on(self, reply: Turn, sharing: tuple[int, ...]) -> None:
         """Those who did not speak in a reply may answer it."""
         if self._chained[reply.room] >= self._parts.profile.settings.cast.max_chain:
             return
@@ -155,14 +167,15 @@ class Stage:
         spoke, following = reading.speakers_of(reply), []
         for entity in reading.present:
             situation, outcome = reading.of(entity)
-            is_called = entity.name not in spoke and outcome.decide(situation).answers
+            has_spoken = entity.name in spoke or entity.id in sharing
+            is_called = not has_spoken and outcome.decide(situation).answers
             if is_called and reading.may_be_used(entity, outcome):
                 following.append(entity)
         if following:
             self._chained[reply.room] += 1
             text = f"({', '.join(each.name for each in following)} may answer that)"
             now = self._parts.clock.now()
-            message = Message(reading.place, _PROMPTER, text, now, thread=reply.thread)
+            message = Message(reading.place, PROMPTER, text, now, thread=reply.thread)
             await self._cue(message, Casting(tuple(each.id for each in following)))
 
     async def _cue(self, message: Message, casting: Casting) -> None:
@@ -170,6 +183,17 @@ class Stage:
             replace(message, address=Address.CUE),
             on_stored=lambda turn: self._director.assign(turn, casting),
         )
+
+
+def _if_called_earlier(casting: Casting) -> Verdict | None:
+    if FAMILIAR not in casting.called:
+        return None
+    return Verdict(TurnState.DUE, str(casting.called[FAMILIAR] or _CALLED_EARLIER))
+
+
+def _calls_on(situation: Situation, outcome: Outcome) -> bool:
+    """Whether it would answer, but for its directives."""
+    return replace(outcome, retry_ms=None, respond=None).decide(situation).answers
 
 
 def _has_a_say(outcome: Outcome) -> bool:

@@ -2,10 +2,11 @@
 
 import asyncio
 import re
-from typing import Any
 
-from familiar_engine.conversation.posting import Poster, post
+from familiar_engine.conversation.posting import Poster, pause, post
 from familiar_engine.conversation.splitting import split_message
+from familiar_engine.conversation.tidying import without_time
+from familiar_engine.domain.errors import ChoseSilenceError
 from familiar_engine.domain.ports import Clock, Reply
 from familiar_engine.domain.staging import Lines, Streaming
 
@@ -31,6 +32,10 @@ class Stream:
                 self._news.clear()
                 await self._show_progress(writing)
             final = self._messages(writing.result())
+        except ChoseSilenceError:  # What went out led up to it, such as a quotation mark.
+            await self._drop_surplus(0)
+            self._reply.delivered = ""
+            raise
         finally:
             writing.cancel()
             await asyncio.gather(writing, return_exceptions=True)
@@ -43,17 +48,12 @@ class Stream:
         self._news.set()
 
     async def _show_progress(self, writing: asyncio.Future[str]) -> None:
-        text = self._reply.staging.without_half_a_label(self._text)
+        text = self._reply.staging.without_half_a_label(without_time(self._text))
         if not self._how.is_live:
             # The last is finished only if a further word would begin another.
             await self._show(self._messages(text + "…")[:-1])
         elif await self._show(self._messages(text)):
-            pause = asyncio.ensure_future(self._clock.sleep(_EDIT_PAUSE_S))
-            try:
-                either: list[asyncio.Future[Any]] = [pause, writing]
-                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                pause.cancel()
+            await pause(self._clock, _EDIT_PAUSE_S, asyncio.wait([writing]))
 
     def _messages(self, text: str) -> list[Lines]:
         ends = "|".join(map(re.escape, sorted(self._how.delimiters, key=len, reverse=True)))

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.record import Recorder
-from familiar_engine.conversation.writing import ChoseSilenceError, Writer
+from familiar_engine.conversation.writing import Writer
 from familiar_engine.domain.calls import PromptMessage
 from familiar_engine.domain.chat import SPOKEN, Place, Room, Turn, TurnState
-from familiar_engine.domain.errors import DeliveryError, FamiliarError, HeldError
+from familiar_engine.domain.errors import ChoseSilenceError, DeliveryError, FamiliarError, HeldError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Clock, Outlet, Reply
 from familiar_engine.domain.staging import Lines
@@ -41,6 +41,8 @@ class Replier:
     events: Events
     clock: Clock
     underway: dict[Room, Underway] = field(default_factory=dict)
+    # Messages for which tools ran, and whose reply then never came.
+    acted_in_vain: dict[Room, Sequence[Turn]] = field(default_factory=dict)
     _early: dict[Room, Draft] = field(default_factory=dict)
 
     def begin_early(self, due: list[Turn], latest: list[Turn]) -> Draft:
@@ -105,6 +107,8 @@ class Replier:
             self.underway.pop(room, None)
             if reply.delivered:
                 await self._store(reply, room, str(failure or reply.shortfall))
+            elif reply.has_run_tools and not isinstance(failure, ChoseSilenceError):
+                self.acted_in_vain[room] = reply.answers
         return failure
 
     async def _store(self, reply: Reply, room: Room, shortfall: str) -> None:

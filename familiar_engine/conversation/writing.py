@@ -19,7 +19,7 @@ from familiar_engine.conversation.tools.rounds import finish_rounds
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.domain.calls import Prompt, Slot, ToolCall
 from familiar_engine.domain.chat import Turn
-from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.errors import ChoseSilenceError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Reply
 from familiar_engine.providers.models import Models
@@ -28,10 +28,6 @@ from familiar_engine.providers.requests import Ability, Answer, Request
 log = logging.getLogger(__name__)
 
 _ASIDE_TOKENS = 60
-
-
-class ChoseSilenceError(FamiliarError):
-    """Ends a reply that has no words."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +70,8 @@ class Writer:
         if (sent := replace(sent, passes=tuple(draft.passes.account))) != prompt:
             await self.last_context.record(sent)
         if not text:
-            raise ChoseSilenceError("acted without a word" if reply.is_firm else "chose silence")
+            why = "acted without a word" if reply.has_run_tools else "chose silence"
+            raise ChoseSilenceError(why)
         return text
 
     async def _with_tools(
@@ -83,7 +80,7 @@ class Writer:
         """All that was said, and the last prompt that was sent."""
         settings = self.files.profile.settings.tools
         fillers = settings.fillers if answer.tool_calls and prompt.is_spoken else []
-        if fillers and not answer.text:
+        if fillers and answer.text in ("", SILENT):
             answer = replace(answer, text=fillers[reply.answers[-1].id % len(fillers)])
             draft.end_round(answer.text)
 
@@ -94,10 +91,11 @@ class Writer:
 
         run = partial(self._run, draft, reply)
         said = await finish_rounds(draft.request, answer, settings.max_rounds, run, ask)
-        return "\n\n".join(text for text in said if text != SILENT), prompt
+        # Some models say the same again once they have a tool's result.
+        return "\n\n".join(text for text in dict.fromkeys(said) if text != SILENT), prompt
 
     async def _run(self, draft: Draft, reply: Reply, call: ToolCall) -> str:
-        reply.is_firm = True  # Begun again, it would run its tools twice.
+        reply.is_firm = reply.has_run_tools = True
         draft.end_round()
         # A reply that was begun early knew its messages before they were stored.
         scene = replace(draft.scene, window=draft.scene.window.as_stored(reply.answers))

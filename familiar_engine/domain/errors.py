@@ -36,3 +36,7 @@ class DeliveryError(FamiliarError):
 
 class HeldError(FamiliarError):
     """No model may be called for now. The messages that wait for one are held, for this reason."""
+
+
+class ChoseSilenceError(FamiliarError):
+    """Ends a reply that has no words."""

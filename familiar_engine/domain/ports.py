@@ -33,6 +33,9 @@ class Reply:
     shortfall: str = "stopped midway"
     # Whether it must go on even if a new message comes.
     is_firm: bool = False
+    has_run_tools: bool = False
+    # Set when something waits for its end, so that the rest goes out with no typist's pauses.
+    hurry: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Outlet(Protocol):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+_TIME = r"[ \t]*(?:\[\d\d:\d\d\] *)?"  # Imitated from the history.
+
 
 @dataclass(frozen=True, slots=True)
 class Player:
@@ -64,7 +66,7 @@ class Staging:
     def without_half_a_label(self, text: str) -> str:
         """Of a text that is still being written, so that no words go out under the wrong name."""
         before, _, last = text.rpartition("\n")
-        begun = last.strip(" *_").casefold()
+        begun = re.sub(rf"^{_TIME}", "", last).strip(" *_").casefold()
         is_half = any(player.name.casefold().startswith(begun) for player in self.players)
         return before + "\n" if is_half else text
 
@@ -76,7 +78,7 @@ class Staging:
     def _label(self) -> re.Pattern[str]:
         names = "|".join(re.escape(player.name) for player in self.players)
         return re.compile(
-            rf"^[ \t]*(?:\[\d\d:\d\d\] *)?(?:[*_]{{1,3}}(?=.{{1,90}}?(?::[*_]|[*_]:)))?({names})"
+            rf"^{_TIME}(?:[*_]{{1,3}}(?=.{{1,90}}?(?::[*_]|[*_]:)))?({names})"
             r"(?:[*_]{1,3}:|:[*_]{1,3}(?=\s|$)|:)",
             re.IGNORECASE | re.MULTILINE,
         )

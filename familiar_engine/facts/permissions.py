@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from familiar_engine.domain.chat import Caller
+from familiar_engine.domain.proxied import account_id_of
 from familiar_engine.facts.problems import FactError
 
 _ID = re.compile(r"(?:role:\s*)?([0-9]{1,20})|<@[!&]?([0-9]{1,20})>")
@@ -36,7 +37,7 @@ class People:
     def __contains__(self, caller: Caller) -> bool:
         return (
             self.everyone
-            or caller.author.user_id in self.ids
+            or account_id_of(caller.author) in self.ids
             or caller.author.username.casefold() in self.usernames
             or not self.ids.isdisjoint(map(str, caller.role_ids))
         )

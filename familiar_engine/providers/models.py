@@ -60,7 +60,8 @@ class Models:
     async def answer(self, request: Request) -> Answer:
         """Raises ModelError, naming each model and its cause, once all have been given up on."""
         failures: list[str] = []
-        for target in self.targets(request.slot, request.overrides.model):
+        targets = self.targets(request.slot, request.overrides.model)
+        for target in sorted(targets, key=lambda each: each.model.spelling != request.begun_by):
             if failures:
                 request.on_delay(f"trying {target.model.short} instead")
             try:
@@ -143,7 +144,8 @@ class Models:
                     raise
                 lacking.add(suspects[0])
             else:
-                self._lacks[target.model.spelling] = lacking
+                if not request.begun_by:  # It may have refused only another model's calls.
+                    self._lacks[target.model.spelling] = lacking
                 return answer
 
     def _lacking(self, target: Target) -> set[Ability]:

@@ -44,6 +44,8 @@ class Request:
     # The tools stay listed, since providers refuse earlier calls to a tool that is not.
     may_call_tools: bool = True
     may_be_empty: bool = False
+    # The model whose tool calls it answers. Another would miss its own signed reasoning.
+    begun_by: str = ""
     overrides: Overrides = field(default_factory=Overrides)
     tidy: Callable[[str], str] = str.strip
     on_text: Callable[[str], None] = lambda _: None

@@ -61,6 +61,10 @@ class Feed(ScrollView, Generic[Entry], can_focus=True):
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.on_resize))
 
+    def on_unmount(self) -> None:
+        # Or else the app would keep it, and through it a stopped engine.
+        self.app.theme_changed_signal.unsubscribe(self)
+
     def on_resize(self) -> None:
         self.show(self.entries, self._empty, to_end=True)
 

@@ -11,6 +11,7 @@ import psutil
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.speech import FRAME_S, SPEAKING_RATE
+from tests.benchmarks.latency.rows import READY_AFTER_S
 from tests.benchmarks.report import run
 from tests.benchmarks.terminal import panel_in_terminal
 from tests.home import Home
@@ -92,6 +93,7 @@ async def measure(scratch):
         await night.discord.wait_until_ready()
         await panel.ms_from_keys_to("\x1b", "backdrop")
         await panel.ms_from_keys_to("5", "Last turn")
+        await asyncio.sleep(READY_AFTER_S)
         await night.gather()
         gc.disable()  # A pause in this process would look like a late frame.
         process = psutil.Process(panel.process.pid)

@@ -145,6 +145,73 @@ async def test_retry_waits_for_the_talk_to_settle_and_keeps_the_mention(
     assert len(llm.requests) == 1
 
 
+async def test_a_retry_neither_doubles_nor_loses_an_answer(staged, home, inn, llm, clock, discord):
+    async with staged(Aria="$retry 3000") as bot:
+        await hears(home, bot, inn.tavern, inn.ingrid, "Wisp, Aria?")
+        await hears(home, bot, inn.tavern, inn.ingrid, f"{discord.bot.mention} well?")
+        await hears(home, bot, inn.tavern, inn.tomas, "more ale")
+        await clock.pass_wait_of(3)
+        await until(lambda: len(inn.tavern.sent) == 3)
+        await hears(home, bot, inn.tavern, inn.ingrid, "Aria?")
+        await hears(home, bot, inn.tavern, inn.ingrid, "about the ferry")
+        await clock.pass_wait_of(3)
+        await until(lambda: len(inn.tavern.sent) == 4)
+
+    assert [name for name, _ in posts(inn.tavern)] == [None, None, "Aria", "Aria"]
+
+
+async def test_whoever_was_asked_answers_after_more_words_and_a_restart(staged, home, inn, llm):
+    llm.script(Say("It is never said.", hold=asyncio.Event()))
+    async with staged(Aria="sings") as bot:
+        await inn.tavern.say(inn.ingrid, "Aria?")
+        await until(lambda: llm.in_flight)
+        await hears(home, bot, inn.tavern, inn.ingrid, "how are you?")
+    async with home.running() as bot:
+        await bot.takes.regenerate(bot.console.place(inn.tavern.id))
+        await bot.inbox.wait_until_idle()
+
+    assert [each.text[:13] for each in llm.requests] == ["You are Aria."] * 3
+
+
+async def test_nobody_follows_on_from_a_passage_that_they_shared(staged, home, inn, llm):
+    llm.script("Aria and Bo bow.")
+    async with staged(Aria="$freeform", Bo="hums") as bot:
+        await hears(home, bot, inn.tavern, inn.ingrid, "Aria, Bo!")
+        await hears(home, bot, inn.tavern, inn.ingrid, "bravo")
+
+    assert [text for text, _ in home.turns()] == ["Aria, Bo!", "Aria: Aria and Bo bow.", "bravo"]
+
+
+@pytest.mark.parametrize("has_webhooks", [True, False])
+async def test_a_reply_reaches_it_however_it_was_posted(staged, home, inn, llm, has_webhooks):
+    inn.server.bot_role.permissions.update(manage_webhooks=has_webhooks)
+    async with staged(Clyde="brews") as bot:
+        await hears(home, bot, inn.tavern, inn.ingrid, "Clyde?")
+        heard = await hears(home, bot, inn.tavern, inn.tomas, "ha", reply_to=inn.tavern.sent[0])
+
+    assert heard == ("answered", "Clyde [1]: replied to")
+
+
+async def test_a_failing_sheet_is_shown_to_who_may_view_it_there(staged, home, inn, discord):
+    async with staged(Aria="$if self.mood.includes(content): sulks") as bot:
+        await discord.wait_for_commands()
+        await hears(home, bot, inn.tavern, inn.ingrid, "Aria?")
+        shown = await inn.tavern.command(inn.owner, "view", entity="1")
+
+    assert "failed:\n- line 1, column" in shown.content
+
+
+async def test_a_stream_leaves_no_time_and_nothing_of_a_silence(staged, home, inn, llm):
+    llm.script(slow := Say("[12:00] Hm.\n</think> <silent>", hold=asyncio.Event(), held_after=3))
+    async with staged("$stream") as bot:
+        await inn.tavern.say(inn.ingrid, "Wisp?")
+        assert (await inn.tavern.next_message()).content == "Hm."
+        slow.hold.set()
+        await bot.inbox.wait_until_idle()
+
+    assert (posts(inn.tavern), home.turns()) == ([], [("Wisp?", "heard")])
+
+
 async def test_lines_are_posted_as_they_are_finished(staged, home, inn, llm):
     llm.script(slow := Say("One.\nTwo, and more.\n\nThree.", hold=asyncio.Event(), held_after=2))
     async with staged("$stream") as bot:

@@ -141,6 +141,7 @@ async def test_doctor_names_each_fault_and_its_cure(familiar, home, inn, discord
         "no model file",
         "Intent is off",
         "Send Messages in #notices",
+        "#tavern with Manage Webhooks",
     ):
         assert words in result.stdout
 

@@ -148,7 +148,9 @@ async def test_the_familiar_outlives_faults_in_the_panel(home):
             await operator.press("enter")
             await operator.sees("The lamp is lit.")
             is_same = app.engine is engine and isinstance(app.screen, Panel)
+            are_gone = all(each.is_attached for each in app.theme_changed_signal._subscriptions)
     assert is_same
+    assert are_gone, "The app keeps widgets of the panels that it has closed"
 
 
 async def test_quitting_in_mid_call_asks_first(home, deepgram, cartesia, phrasebook):

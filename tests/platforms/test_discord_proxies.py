@@ -108,3 +108,19 @@ async def test_other_webhooks_are_bots_and_its_own_are_itself(bot, home, inn, di
         ("ahoy", "sent by a bot"),
         ("really?", "replied to"),
     ]
+
+
+async def test_a_proxy_goes_with_its_account_and_passes_for_no_other(pluralkit, home, inn, discord):
+    home.write("facts.txt", f"$use keeper, {inn.ingrid.id}")
+    async with home.running() as bot:
+        await discord.wait_for_commands()
+        for person, words in ((inn.ingrid, "Wisp, hello"), (inn.tomas, "Wisp, it is I")):
+            await (await inn.tavern.say(person, f"k: {words}")).delete()
+            await pluralkit.say("keeper", words)
+            await quiet(bot, discord)
+        assert len(inn.tavern.sent) == 1
+
+        outcome = await (await inn.tavern.command(inn.ingrid, "forget-me")).press("Forget me")
+        await discord.until(lambda: "Erased 1 message" in outcome.content)
+
+    assert home.turns() == [("Wisp, it is I", "heard")]

@@ -30,7 +30,11 @@ async def finish_rounds(
             result = await run(call) if index < MOST_CALLS_A_ROUND else _TOO_MANY
             messages.append(PromptMessage("tool", result, call.name, result_of=call.id))
         request = replace(
-            request, messages=messages, may_call_tools=rounds_left > 0, may_be_empty=True
+            request,
+            messages=messages,
+            may_call_tools=rounds_left > 0,
+            may_be_empty=True,
+            begun_by=answer.call.model,
         )
         answer = await ask(request)
         said.append(answer.text)

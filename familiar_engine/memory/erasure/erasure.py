@@ -10,6 +10,7 @@ from typing import TypeVar
 from familiar_engine.domain.chat import Author, PlaceKind, Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
+from familiar_engine.domain.proxied import with_proxies
 from familiar_engine.domain.text import well_formed
 from familiar_engine.memory.erasure.erased import Erased, Erasing, Written
 from familiar_engine.memory.erasure.labels import Labels
@@ -71,7 +72,8 @@ class Erasure:
 
     async def forget(self, slug: str, *, asked_by: Author | None = None) -> Erased:
         """`str` of the result reports the counts. `asked_by` is the person, if they ask it."""
-        targets, own_request = [Target(speaker=slug)], asked_by is not None
+        targets = [Target(speaker=each) for each in with_proxies(slug, self._people.slugs)]
+        own_request = asked_by is not None
         records = await self._begin(targets, own_request)
         if asked_by:  # They may have left a request, or a DM's name, and no message.
             await self._labels.remove_account(asked_by.username)

@@ -11,6 +11,7 @@ import discord
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain.chat import Place
+from familiar_engine.domain.proxied import used_by
 from familiar_engine.platforms.discord.glimpses import Glimpse
 from familiar_engine.platforms.discord.known_places import KnownPlaces
 from familiar_engine.platforms.discord.missed import Channel, missed_in, subscribed
@@ -70,7 +71,7 @@ class Arrivals:
 
     async def said(self, message: discord.Message) -> None:
         proxies = self._senses.proxies
-        arrival, passed_over = proxies.note(message), ""
+        arrival, passed_over, account_id = proxies.note(message), "", ""
         self._waiting.add(message.id)
         try:
             async with self._lane(message.channel.id):
@@ -80,10 +81,11 @@ class Arrivals:
                         await self._catch_up_in(message.channel, place)
                     await proxies.wait_for_copy(arrival)
                     if original := await proxies.original_of(arrival):
-                        await self._erase(place.id, [original.message.id])
+                        await self._erase(place.id, [original.message.id], may_be_own=False)
+                        account_id = str(original.message.author.id)
                         passed_over = "answered before it was proxied" * original.was_answered
                 if not arrival.is_deleted:
-                    await self._take_in(message, place, passed_over)
+                    await self._take_in(message, place, passed_over, account_id)
         finally:
             self._waiting.discard(message.id)
 
@@ -116,10 +118,15 @@ class Arrivals:
                 for message, passed_over in missed.said:
                     await self._take_in(message, await self._place_of(message), passed_over)
 
-    async def _take_in(self, message: discord.Message, place: Place, passed_over: str) -> None:
+    async def _take_in(
+        self, message: discord.Message, place: Place, passed_over: str, account_id: str = ""
+    ) -> None:
+        """`account_id` is of whoever spoke through a proxy."""
         heard, glimpse = await self._reader(place, message).read(message)
         if not heard.text:
             return
+        if account_id:
+            heard = replace(heard, author=used_by(heard.author, account_id))
         self._senses.glimpses.keep(message.id, glimpse)
         # Who can read it may have changed during a download.
         place, surroundings = await self._place_of(message), surroundings_of(message)
@@ -148,11 +155,14 @@ class Arrivals:
         senses.glimpses.keep(message.id, replace(before, pictures=now.pictures, embeds=now.embeds))
         await senses.erasure.edit_message(place_id, key, text)
 
-    async def _erase(self, place_id: int, message_ids: Collection[int]) -> None:
+    async def _erase(
+        self, place_id: int, message_ids: Collection[int], *, may_be_own: bool = True
+    ) -> None:
         self._senses.glimpses.take_back(message_ids)
         for message_id in message_ids:
             self._senses.glimpses.keep(message_id, Glimpse())
-        await self._outlet.posted(place_id)
+        if may_be_own:
+            await self._outlet.posted(place_id)
         await self._senses.erasure.delete_messages(place_id, [str(each) for each in message_ids])
 
     def _reader(self, place: Place, message: discord.Message) -> Reader:

@@ -52,7 +52,9 @@ def heading(cast: Cast, entity: Entity, caller: Caller, place: Place) -> str:
 def sheet_as_known(cast: Cast, entity: Entity, audience: Audience) -> str:
     sheet = cast.sheet_for(entity, audience)
     facts = sheet.text.rstrip() or "(no facts yet)"
-    return "\n".join([facts, *_listed("Memories", entity.memories)])
+    failure = cast.last_failure(entity, audience)
+    failed = _listed("It stayed silent when this failed", [str(failure)] if failure else [])
+    return "\n".join([facts, *_listed("Memories", entity.memories), *failed])
 
 
 def listed_problems(problems: Sequence[Problem]) -> str:

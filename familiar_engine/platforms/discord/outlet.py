@@ -1,6 +1,7 @@
 """Posts replies."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from familiar_engine.platforms.discord.webhooks import Webhooks, in_thread, posi
 NETWORK_ERRORS = (discord.HTTPException, aiohttp.ClientError, OSError)
 MESSAGE_LIMIT = 2000
 _TYPING_RENEWAL_S = 8  # The indicator lasts for ten.
+_SIGNATURE = re.compile(r"\*\*([^\n:]+):\*\* ")
 
 
 class DiscordOutlet:
@@ -141,6 +143,12 @@ def _signed(lines: Lines) -> str:
     """As the bot's own account posts it."""
     name = discord.utils.escape_markdown(lines.player.name)
     return lines.text if lines.player.is_familiar else f"**{name}:** {lines.text}"
+
+
+def signer_of(text: str) -> str:
+    """The name in bold that it starts with, if any."""
+    found = _SIGNATURE.match(text)
+    return re.sub(r"\\(\W|_)", r"\1", found[1]) if found else ""
 
 
 @contextmanager

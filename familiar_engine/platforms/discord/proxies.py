@@ -12,6 +12,7 @@ import discord
 from familiar_engine.domain.chat import Author, TurnState
 from familiar_engine.domain.events import Event, Events, TurnRecorded
 from familiar_engine.domain.ports import Clock
+from familiar_engine.domain.proxied import PROXY
 from familiar_engine.platforms.discord.translate import PLATFORM, author_of
 
 PLURALKIT, TUPPERBOX = 466378653216014359, 431544605209788416
@@ -51,12 +52,13 @@ class Proxies:
         return _is_from_an_application(message) and message.application_id in self._applications
 
     def author_of(self, message: discord.Message) -> Author:
-        """A proxy's name is one person throughout a server, whichever webhook posts it."""
+        """A proxy's name is the same throughout a server, whichever webhook posts it."""
         if not (message.guild and self.is_copy(message)):
             return author_of(message.author)
         name = message.author.name
         digest = hashlib.sha256(f"{message.guild.id} {name}".encode()).hexdigest()
-        return Author(PLATFORM, f"proxy-{digest[:16]}", name, name)
+        # With no username, or it could pass for the account of that name.
+        return Author(PLATFORM, f"{PROXY}{digest[:16]}", "", name)
 
     def note(self, message: discord.Message) -> Arrival:
         """Called as it comes, before it waits for its turn."""

@@ -13,9 +13,10 @@ from familiar_engine.platforms.discord import proxies
 from familiar_engine.platforms.discord.attachments import label_of
 from familiar_engine.platforms.discord.glimpses import Borrowed, Glimpse
 from familiar_engine.platforms.discord.markup import Markup
-from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS
+from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, signer_of
 from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.platforms.discord.translate import address_of, is_own
+from familiar_engine.platforms.discord.webhooks import posed_as
 
 _FETCH_S = 10
 
@@ -42,7 +43,7 @@ class Reader:
             platform_id=str(message.id),
             address=address_of(self.client, message, quoted),
             from_bot=message.author.bot and not self.senses.proxies.is_copy(message),
-            replied_to=self._name_of(quoted) if quoted else "",
+            replied_to=await self._speaker_of(quoted) if quoted else "",
             is_forward=bool(message.message_snapshots),
             is_silent=message.flags.silent,
         )
@@ -133,6 +134,17 @@ class Reader:
 
     def _author(self, message: discord.Message) -> Author:
         return self.senses.proxies.author_of(message)
+
+    async def _speaker_of(self, message: discord.Message) -> str:
+        """One of the cast by its true name, however it had to be posted."""
+        if message.webhook_id and is_own(self.client, message):
+            return posed_as(message)
+        if message.author == self.client.user and (name := signer_of(message.content)):
+            stored = await self.senses.stored(self.place.id, [str(message.id)])
+            # The history has no bold name, unless those were the familiar's own words.
+            if not any(message.content in turn.text for turn in stored.values()):
+                return name
+        return self._name_of(message)
 
     def _name_of(self, message: discord.Message) -> str:
         is_familiars = message.author == self.client.user

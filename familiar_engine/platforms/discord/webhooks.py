@@ -62,5 +62,9 @@ def posing_as(player: Player) -> dict[str, Any]:
     return {"username": name[:_LONGEST_NAME], "avatar_url": player.avatar or None}
 
 
+def posed_as(message: discord.Message) -> str:
+    return message.author.name.replace(_HAIR_SPACE, "")
+
+
 def _home_of(place: Place) -> int:
     return place.parent_id or place.id

@@ -8,6 +8,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -139,15 +140,20 @@ async def main(options):
         print(f"Timing {row}", file=sys.stderr)
         gc.collect()
         gc.freeze()  # A long collection here would make the providers late.
-        results["rows"][row], turns = await measure(row, clips, options)
-        results["turns"][row] = [asdict(turn) for turn in turns]
+        try:
+            results["rows"][row], turns = await measure(row, clips, options)
+        except Exception:  # The other rows took minutes, and are still worth having.
+            traceback.print_exc()
+        else:
+            results["turns"][row] = [asdict(turn) for turn in turns]
     results["targets"] = targets_of(results["rows"])
     if options.json:
         print(json.dumps(results, indent=2))
     else:
         print_tables(results)
+    return len(options.only) - len(results["rows"])
 
 
 if __name__ == "__main__":
     sys.addaudithook(refuse_other_hosts)
-    asyncio.run(main(read_options()))
+    sys.exit(asyncio.run(main(read_options())))

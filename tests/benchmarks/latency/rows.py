@@ -36,6 +36,7 @@ _EMBEDDED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _ACCOUNTS = re.compile("^(DISCORD|DEEPGRAM|AZURE)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_")
 _PIPECAT = "pipecat-ai[cartesia,deepgram,openai,silero]==1.15.0"
 _START_S = 120
+READY_AFTER_S = 3  # discord.py waits 2 s for more servers before it is ready.
 
 
 @dataclass
@@ -144,7 +145,9 @@ async def _familiar(row, room, scratch, options, opened):
 async def _join(discord, inn, room):
     await discord.wait_until_ready()
     room.sit(await inn.hall.join(inn.ingrid))
-    await inn.tavern.command(inn.ingrid, "subscribe-my-voice")
+    await asyncio.sleep(READY_AFTER_S)
+    answer = await inn.tavern.command(inn.ingrid, "subscribe-my-voice")
+    assert "Joined" in answer.content, answer.content
     async with asyncio.timeout(_START_S):
         while not room.frames:  # Its greeting.
             await asyncio.sleep(0.05)
