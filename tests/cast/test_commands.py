@@ -142,3 +142,12 @@ async def test_long_sheets_many_entities_and_keys_stay_within_bounds(cast, inn, 
     home.write("facts.txt", text * 2)
     await cast.follow_files()
     assert "use the panel" in (await here.command(operator, "edit", entity="wisp")).content
+
+
+async def test_no_rename_poses_as_the_familiar_or_a_neighbour(cast, inn):
+    for name in ("Aria", "Spy"):
+        await inn.tavern.command(inn.keeper, "create", name=name)
+        await inn.tavern.command(inn.keeper, "bind", entity=name)
+
+    assert "Another" in (await edit(inn.tavern, inn.keeper, "Spy", "aria", "")).content
+    assert "own name" in (await edit(inn.tavern, inn.keeper, "Spy", "\uff37isp", "")).content
