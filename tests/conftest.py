@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-from functools import partial
 
 import pytest
 from hypothesis import settings
@@ -26,6 +25,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 SVGImageExtension.file_extension = "svg"
 
+_ACCOUNTS = re.compile(
+    "^(DISCORD|DEEPGRAM|AZURE|TWITCH)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"
+)
 # Or else each test would download the embedder, and each reply wait for a plan and a typist.
 PLAIN = """
 memory.embedding_model = ""
@@ -36,12 +38,7 @@ modes.text_conversation_rp.simulate_typing = false
 
 @pytest.fixture(autouse=True)
 def no_real_accounts(monkeypatch):
-    for name in filter(
-        partial(
-            re.search, "^(DISCORD|DEEPGRAM|AZURE|TWITCH)|_BASE_URL|^FAMILIAR_(ID|DATA)|_API_|NO_COLOR"
-        ),
-        os.environ,
-    ):
+    for name in filter(_ACCOUNTS.search, os.environ):
         monkeypatch.delenv(name)
 
 

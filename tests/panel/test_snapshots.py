@@ -69,6 +69,8 @@ def test_voice_pane_in_a_call(snap_compare, bare_home, phrasebook):
     async def play(pilot):
         operator = Operator(pilot)
         await operator.sees_panel()
+        # Synthesized speech is never quite the same length twice.
+        await operator.engine.change_settings({"spend.prices.deepgram": 0.001})
         await operator.engine.calls.begin(
             room := Room(operator.engine, phrasebook, [INGRID, TOMAS])
         )

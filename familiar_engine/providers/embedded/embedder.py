@@ -19,7 +19,7 @@ _SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 
 class Embedder:
-    """Made by `start`. A vector is one signed byte for each dimension; only its direction counts."""
+    """Made by `start`. A vector has a signed byte for each dimension; only its direction counts."""
 
     def __init__(self, child: Child) -> None:
         self._child = child

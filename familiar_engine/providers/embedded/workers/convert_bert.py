@@ -1,4 +1,4 @@
-"""Makes an 8-bit ONNX model of a BERT encoder's safetensors, as sentence-transformers keeps them."""
+"""Makes an 8-bit ONNX model of the safetensors of a sentence-transformers BERT encoder."""
 
 import math
 from collections.abc import Callable
