@@ -49,6 +49,10 @@ class Voice(Protocol):
 class Mouth(Protocol):
     """What a line plays."""
 
+    @property
+    def is_about_to_speak(self) -> bool:
+        """Whether it is worth reading more often than every frame."""
+
     def read(self) -> bytes | None:
         """The next SPOKEN_FRAME_BYTES, or None if it is silent.
 

@@ -6,8 +6,8 @@ import os
 import threading
 
 # One frame of the panel makes thousands of objects. At Python's 700 they outlive several
-# collections, and collecting then takes as long as painting.
-_YOUNG_OBJECTS = 10_000
+# collections, which then take as long as painting. Much more, and one would delay a frame of audio.
+_THRESHOLDS = 4000, 2
 
 _importing = threading.Lock()
 _loaded = threading.Event()
@@ -39,7 +39,7 @@ def _load() -> None:
 
             litellm_calls.warm_up()
             gc.freeze()
-            gc.set_threshold(_YOUNG_OBJECTS)
+            gc.set_threshold(*_THRESHOLDS)
         finally:
             gc.enable()
         _loaded.set()

@@ -45,6 +45,10 @@ class Speaker:
         self._early: tuple[Author, EarlyReply] | None = None
         self._confirmed: dict[str, tuple[Utterance, float]] = {}
 
+    @property
+    def is_about_to_speak(self) -> bool:
+        return self.speech is not None
+
     def read(self) -> bytes | None:
         speech = self.speech
         is_hushed = self._clock.monotonic() < self._hushed_until_s

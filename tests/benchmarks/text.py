@@ -163,6 +163,7 @@ async def measure(scratch):
         ):
             home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
             home.write("character.toml", SETTINGS)
+            home.write("facts.txt", "mood: calm")
             if size == "small":
                 await time_starts(home, figures)
             home.add_secrets(DISCORD_BOT=discord.token)

@@ -59,6 +59,8 @@ class Call:
         self.link = VoiceLink(channel, self, self._hear, self._wanted, clock)
         self.running = asyncio.create_task(self.link.run())
 
+    is_about_to_speak = True
+
     def read(self):
         return self.unspoken.popleft() if self.unspoken else None
 

@@ -50,6 +50,10 @@ class HostLine:
             self, lambda audio: ear.hear(operator, audio) if self.is_open else None
         )
 
+    @property
+    def is_about_to_speak(self) -> bool:
+        return False  # The sound card keeps its own time.
+
     def read(self) -> bytes | None:
         if frame := self._mouth.read():
             self._spoke_at_s = self._clock.monotonic()

@@ -21,7 +21,7 @@ KEEPALIVE_S = 5.0
 # These tell listeners' decoders that a gap is a pause and not a loss.
 _CLOSING_SILENCES = 5
 # A reply need not wait for the beat that the last one ended on.
-_IDLE_S = FRAME_S / 4
+_EAGER_S = FRAME_S / 4
 
 
 class Sender:
@@ -87,7 +87,8 @@ class Sender:
                 self._udp.send(keepalives.to_bytes(8, "little"))
                 keepalives, keepalive_due = keepalives + 1, due + KEEPALIVE_S
             # Slight lateness is made up. A stall moves the schedule, so that nothing bursts.
-            now, step_s = time.perf_counter(), FRAME_S if payload else _IDLE_S
+            is_eager = not payload and self._mouth.is_about_to_speak
+            now, step_s = time.perf_counter(), _EAGER_S if is_eager else FRAME_S
             ticks += max(step_s / FRAME_S, round((now - due) / FRAME_S))
             due = max(due + step_s, now + step_s / 2)
             # Unlike waiting on an Event, sleep is precise on Windows too.
