@@ -37,7 +37,7 @@ discord.flood_limit = 0
 memory.embedding_model = ""
 """
 PANES = {
-    "3": "Begins",
+    "3": "Persona",
     "2": "Backdrop in force",
     "4": "Latest calls",
     "5": "Last turn",
