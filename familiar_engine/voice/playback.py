@@ -83,6 +83,10 @@ class Playback:
     def resume(self) -> None:
         self._is_paused = False
 
+    @property
+    def is_about_to_speak(self) -> bool:
+        return not self.finished.is_set()
+
     def read(self) -> bytes | None:
         with self._lock:
             frame = self._audio[self._position : self._position + SPOKEN_FRAME_BYTES]
