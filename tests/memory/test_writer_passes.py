@@ -60,6 +60,7 @@ async def test_a_bad_batch_is_halved_until_its_bad_turn_is_set_aside(engine, llm
         {
             "memory_writer.turn_threshold": 5,
             "memory_writer.idle_timeout": 60,
+            "llm.timeout_s": 599,  # Or else a call under way would pass for one of the waits.
             "providers.memory.projectors": ["writer"],
         }
     )
