@@ -114,27 +114,32 @@ async def test_creating_a_familiar(home, llm):
 
 
 async def test_switching_leaves_nothing_running(home, inn, llm):
-    def ours():
-        tasks = [task.get_coro().__qualname__ for task in asyncio.all_tasks()]
-        threads = [each.name for each in threading.enumerate() if each.name.startswith("history")]
-        # What serves the stand-ins' sockets, and Textual's timers, come and go.
-        passing = ("Request", "Timer", "Projectors._wait")  # The last while turns await the writer.
-        return sorted(name for name in tasks + threads if not name.startswith(passing))
+    def running():
+        # What serves the stand-ins' sockets, and Textual's timers, belong to no familiar.
+        tasks = {
+            task
+            for task in asyncio.all_tasks()
+            if not task.get_coro().__qualname__.startswith(("Request", "Timer"))
+        }
+        return tasks | {each for each in threading.enumerate() if each.name.startswith("history")}
 
     home.data.create("marlowe")
     async with home.panel() as operator:
         await operator.sees("● Discord")
-        at_first = ours()
+        eras = []
         for name, direction in [("Marlowe", "up"), ("Wisp", "down")]:
             llm.script(Hang())
             await operator.enter("hello")
             await until(lambda: llm.in_flight)
+            eras.append(running())
             await operator.press("ctrl+o", direction, "enter")
             await operator.sees(f"{name} ▾")
             await until(lambda: not llm.in_flight)
 
         await operator.sees("failed: stopped before it could answer")
-        await until(lambda: ours() == at_first)
+        marlowes = eras[1] - eras[0]
+        assert len(marlowes) > 10
+        await until(lambda: marlowes.isdisjoint(running()))
         with hold(home.data.open("marlowe"), "a test"):
             pass
 
