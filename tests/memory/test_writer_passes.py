@@ -5,10 +5,12 @@ import json
 
 import pytest
 
-from familiar_engine.domain.chat import Standing, TurnState
+from familiar_engine.domain.chat import Room, Standing, TurnState
 from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.memory.projectors.setbacks import Setbacks
 from familiar_engine.transfer.log_import import import_log
 from tests.memory.overheard import DM, YARD, answer, hear, held, note, shown, texts, write
+from tests.standins.clock import START
 from tests.standins.openai import Refuse, Say
 from tests.waiting import until
 
@@ -54,33 +56,39 @@ async def test_it_runs_after_quiet_even_if_that_passed_while_it_was_stopped(home
     assert shown(llm).endswith(":\n[1] Ingrid: three")
 
 
-async def test_a_bad_batch_is_halved_until_its_bad_turn_is_set_aside(engine, llm, clock):
+async def test_a_bad_batch_is_halved_until_its_bad_turn_is_set_aside(engine, llm):
     llm.side = lambda request: "I refuse." if "poison" in request.text else answer()
-    await engine.change_settings(
-        {
-            "memory_writer.turn_threshold": 5,
-            "memory_writer.idle_timeout": 60,
-            "llm.timeout_s": 599,  # Or else a call under way would pass for one of the waits.
-            "providers.memory.projectors": ["writer"],
-        }
-    )
+    await engine.change_settings({"providers.memory.projectors": []})
     for text in ("one", "two", "three", "poison"):
         await hear(engine, text)
     await hear(engine, "aside", place=YARD)
-    status = await status_is(engine, "5 turns waiting; failed: the answer was not the JSON")
-    assert status.endswith("next try Sun 12:02")
 
-    for wait_s in (60, 60, 120, 480, 1920, 7680, 30720, 86400):
-        await clock.pass_wait_of(wait_s)
+    failures = 0
+    while "set aside" not in engine.mind.projectors.status("writer") and failures < 20:
+        try:
+            await engine.mind.projectors.run_now("writer")
+        except FamiliarError:
+            failures += 1
 
-    await status_is(engine, "up to date; 1 turn set aside")
-    sizes = [each.messages[-1]["content"].count("\n[") for each in llm.side_requests]
-    assert sizes == [4, 1, 2, 1, *[1] * 7]
-    assert "aside" in llm.side_requests[1].text
+    texts = [each.messages[-1]["content"] for each in llm.side_requests]
+    assert sum("aside" in text for text in texts) == 1
+    assert [text.count("\n[") for text in texts if "aside" not in text] == [4, 2, 1, *[1] * 7]
     await hear(engine, "later")
     await write(engine, llm)
     assert "poison" in llm.side_requests[-2].text
-    assert engine.mind.projectors.status("writer") == "up to date"
+    assert engine.mind.projectors.status("writer").startswith("up to date; switched off")
+
+
+def test_a_failing_room_rests_longer_each_time_and_holds_up_no_other():
+    setbacks, bad, good, now, rests = Setbacks(), Room(1), Room(2), START, []
+    for _ in range(7):
+        setbacks.failed(bad, "nonsense", now)
+        assert setbacks.next_of([bad, good], now) is None
+        assert setbacks.next_of([bad, good], setbacks.free_at(good)) == good
+        rests.append((setbacks.free_at(bad) - now).total_seconds())
+        now = setbacks.free_at(bad)
+
+    assert rests == [120, 480, 1920, 7680, 30720, 86400, 86400]
 
 
 async def test_a_refusal_is_told_and_nothing_is_lost(engine, llm):
