@@ -32,7 +32,7 @@ class ManualClock(Clock):
     async def timeout(self, seconds):
         async with (
             asyncio.timeout(None) as limit,
-            self._alarm(seconds, lambda: limit.reschedule(0)),
+            self._alarm(seconds, lambda: limit.expired() or limit.reschedule(0)),
         ):
             yield
 
