@@ -1,73 +1,72 @@
-"""Starts, wires and stops one familiar. The panel and the commands call what it holds."""
+"""Wires one familiar together. The panel and the commands call what it holds."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 from familiar_engine.cast.cast import Cast
 from familiar_engine.config.editing import change_settings, change_text
-from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.lock import hold
-from familiar_engine.config.secrets import Secrets
+from familiar_engine.config.identity import Identity
 from familiar_engine.config.settings import Settings
 from familiar_engine.context.card_fields import CardFields
+from familiar_engine.context.continuity import Continuity
 from familiar_engine.context.last_context import LastContext
 from familiar_engine.context.prompt import Prompter
 from familiar_engine.conversation.asides import Asides
-from familiar_engine.conversation.cast_binding import CastBinding
-from familiar_engine.conversation.cast_editing import CastEditing
+from familiar_engine.conversation.cast.binding import CastBinding
+from familiar_engine.conversation.cast.director import Director
+from familiar_engine.conversation.cast.editing import CastEditing
+from familiar_engine.conversation.cast.stage import Stage
 from familiar_engine.conversation.channels import Channels
-from familiar_engine.conversation.directing import Director
 from familiar_engine.conversation.flooding import Flooding
 from familiar_engine.conversation.floor import Floor
 from familiar_engine.conversation.gate import Gate
 from familiar_engine.conversation.greetings import Greetings
+from familiar_engine.conversation.idling import Idling
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.conversation.record import Recorder
-from familiar_engine.conversation.rhythm_keeper import Rhythm
-from familiar_engine.conversation.rhythm_reach import Reach
+from familiar_engine.conversation.recorder import Recorder
+from familiar_engine.conversation.reply.replier import Replier
+from familiar_engine.conversation.reply.writer import Writer
+from familiar_engine.conversation.rhythm.echoes import Echoes
+from familiar_engine.conversation.rhythm.keeper import Rhythm
+from familiar_engine.conversation.rhythm.reach import Reach
 from familiar_engine.conversation.second_takes import SecondTakes
-from familiar_engine.conversation.stage import Stage
 from familiar_engine.conversation.tools.builtin import Builtins
 from familiar_engine.conversation.tools.facts import FactTools
+from familiar_engine.conversation.tools.own_settings import OwnSettings
+from familiar_engine.conversation.tools.subagents import SubagentTools
 from familiar_engine.conversation.tools.toolbox import Toolbox
-from familiar_engine.conversation.turn import Replier
-from familiar_engine.conversation.writing import Writer
 from familiar_engine.domain import unplatformed
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, Room
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, UpkeepChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Upkeep
-from familiar_engine.logs import RecentLines, keep_log
+from familiar_engine.logs import RecentLines
 from familiar_engine.memory.audiences import Audiences
 from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord import translate
-from familiar_engine.platforms.discord.cast_commands import CastCommands
+from familiar_engine.platforms.discord.account import Account
+from familiar_engine.platforms.discord.commands.cast import CastCommands
+from familiar_engine.platforms.discord.commands.channels import ChannelCommands
+from familiar_engine.platforms.discord.commands.greet import add_greet_command
+from familiar_engine.platforms.discord.commands.takes import add_take_commands
+from familiar_engine.platforms.discord.commands.twitch import add_twitch_commands
 from familiar_engine.platforms.discord.connection import DiscordConnection
-from familiar_engine.platforms.discord.greet_command import add_greet_command
-from familiar_engine.platforms.discord.presence import show_sleep
-from familiar_engine.platforms.discord.senses import Senses
-from familiar_engine.platforms.discord.take_commands import add_take_commands
-from familiar_engine.platforms.discord.twitch_commands import add_twitch_commands
+from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.platforms.twitch.connection import TwitchConnection
 from familiar_engine.platforms.twitch.controls import TwitchControls
 from familiar_engine.providers.models import Models
-from familiar_engine.shaping import Shaping
-from familiar_engine.store.history import History, open_history
+from familiar_engine.store.history import History
 from familiar_engine.voice.calls import Calls
 from familiar_engine.voice.parts import CallParts
 from familiar_engine.voice.timing import Meters
-
-log = logging.getLogger(__name__)
 
 
 class Engine:
@@ -105,6 +104,11 @@ class Engine:
 
     async def change_persona(self, path: Path, before: str, after: str) -> None:
         await self.files.edit(partial(change_text, path, before, after))
+
+    async def fingerprint(self) -> str:
+        """Of the key that signs its exports."""
+        identity = await asyncio.to_thread(Identity, self.files.folder.path)
+        return identity.public.fingerprint
 
     async def follow_files(self) -> None:
         """Brings what is running into line with the files, now and after each change."""
@@ -177,8 +181,9 @@ class Engine:
         self.microphone = Microphone(self.profile, self.calls, clock)
         self._senses = Senses(self.mind, inbox.floor)
         self.discord = DiscordConnection(
-            files, self.channels, self.last_context, self.calls, self._senses, events, clock
+            files, self.channels, self.calls, self._senses, events, clock
         )
+        self.account = Account(self.discord, self.profile, events, clock)
         stream = TwitchConnection(files, inbox, self._find_place, events, clock)
         self.twitch = TwitchControls(files, stream, events)
         inbox.floor.outlets = {
@@ -199,24 +204,28 @@ class Engine:
             lambda: call.place.id if (call := self.calls.call) and call.people else None,
         )
         self.rhythm = Rhythm(self._writer, inbox, self.channels, self.takes, mind, reach)
-        self.shaping = Shaping(
-            self._writer, inbox, mind, self.rhythm, self.discord, lambda: bool(self.calls.call)
-        )
+        self.idling = Idling(self._parts, lambda: bool(self.calls.call) or not inbox.is_idle)
 
     def _plug_in(self) -> None:
-        """Rhythm and Shaping add their own."""
+        """The rhythm has added its own."""
         self.mind.erasure.also.append(self.cast.erase)
         self.takes.undoers.append(self.cast.undo_tools)
         self.prompter.sources[:0] = [
             CardFields(self._parts, self.files.lore).additions,
             self._senses.glimpses.additions,
         ]
+        self.prompter.sources += [Continuity(self.mind).additions, Echoes(self._parts).additions]
         self.toolbox.offers[:0] = [
             Builtins(self.mind, self.discord.outlet.react).offer,
             FactTools(self.cast, self._parts).offer,
         ]
+        self.toolbox.offers += [
+            OwnSettings(self._parts, self.rhythm.changes).offer,
+            SubagentTools(self._writer).offer,
+        ]
         cast = CastCommands(self.cast_editing, self.cast_binding, self._parts, self.stage.trigger)
         self.discord.command_sets += [
+            ChannelCommands(self.profile, self.channels, self.last_context).add_to,
             cast.add_to,
             partial(add_take_commands, self.takes),
             partial(add_twitch_commands, self.twitch),
@@ -230,68 +239,3 @@ class Engine:
         if room.thread == SPOKEN:
             return bool(self.calls.call and self.calls.call.place.id == room.place_id)
         return self.channels.listens(self.history.places.known[room.place_id])
-
-
-@asynccontextmanager
-async def open_familiar(
-    data: DataFolder, folder: FamiliarFolder, holder: str | None, clock: Clock | None = None
-) -> AsyncIterator[Engine]:
-    """The engine with nothing running, for a command that does one job.
-
-    `holder` names this process to any other that wants the same familiar. With None it takes
-    no lock, and must only read.
-    """
-    events, clock = Events(), clock or Clock()
-    async with AsyncExitStack() as opened:
-        if holder:
-            opened.enter_context(hold(folder, holder))
-        files = await asyncio.to_thread(lambda: LiveFiles(folder, Secrets(data.env_file), events))
-        recent = opened.enter_context(keep_log(folder.log, files.secrets, clock))
-        history = await opened.enter_async_context(open_history(folder.history, folder.id))
-        engine = Engine(files, history, events, recent, clock)
-        opened.push_async_callback(engine.models.close)
-        opened.push_async_callback(engine.mind.recall.close)
-        await engine.cast.load()  # Before an interrupted erasure is finished.
-        await engine.rhythm.load()
-        opened.push_async_callback(engine.rhythm.close)
-        await engine.mind.load(read_only=not holder)
-        if holder:
-            await history.places.remember(CONSOLE)
-        yield engine
-
-
-@asynccontextmanager
-async def run_familiar(
-    data: DataFolder,
-    folder: FamiliarFolder,
-    holder: str,
-    *,
-    on_discord: bool = True,
-    clock: Clock | None = None,
-) -> AsyncIterator[Engine]:
-    async with open_familiar(data, folder, holder, clock) as engine, AsyncExitStack() as running:
-        await engine.inbox.note_interrupted()
-        log.info("%s started", folder.id)
-        for problem in engine.files.problems:
-            log.warning("%s", problem)
-
-        # Undone in reverse: nothing new arrives, then replies end, then their models.
-        tasks = engine.upkeep
-        running.push_async_callback(engine.inbox.close)
-        running.push_async_callback(engine.stage.close)
-        running.push_async_callback(engine.calls.end)
-        running.push_async_callback(engine.rhythm.close)
-        running.push_async_callback(tasks.cancel)
-        # Ends first, so that a full disk cannot hold up the stop.
-        patience = engine.history.connection.patient(partial(tasks.report, "The database"))
-        await running.enter_async_context(patience)
-        tasks.keep(engine.files.watch, "Watching the files")
-        tasks.keep(engine.follow_files, "Following the files")
-        engine.mind.start(tasks)
-        engine.shaping.start(tasks)
-        tasks.keep(engine.rhythm.run, "Keeping time")
-        if on_discord:
-            tasks.keep(engine.discord.run, "The connection to Discord")
-            tasks.keep(engine.twitch.connection.run, "The connection to Twitch")
-            tasks.start(show_sleep(engine.discord, engine.rhythm.sleep, engine.events), "Presence")
-        yield engine

@@ -7,11 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from logging.handlers import RotatingFileHandler
-from pathlib import Path
 
 from familiar_engine.config.model_names import ModelName
+from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.calls import Call
+from familiar_engine.domain.events import CallFinished, Event, Events, FilesChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.text import printable
 
@@ -68,14 +69,14 @@ class RecentLines(logging.Handler):
         return list(self._lines)
 
 
-def set_level(name: str) -> None:
+def _set_level(name: str) -> None:
     """Libraries never go below WARNING: there they quote what people said."""
     level = logging.getLevelNamesMapping()[name.upper()]
     logging.getLogger("familiar_engine").setLevel(level)
     logging.getLogger().setLevel(max(level, logging.WARNING))
 
 
-def note_call(call: Call) -> None:
+def _note_call(call: Call) -> None:
     usage = call.usage
     log.debug(
         "%s on %s: %.0f ms, %s tokens in, %s out, %s",
@@ -89,13 +90,23 @@ def note_call(call: Call) -> None:
 
 
 @contextmanager
-def keep_log(path: Path, secrets: Secrets, clock: Clock) -> Iterator[RecentLines]:
+def keep_log(
+    profile: Profile, secrets: Secrets, events: Events, clock: Clock
+) -> Iterator[RecentLines]:
+    def notice(event: Event) -> None:
+        if isinstance(event, FilesChanged):
+            _set_level(profile.settings.log_level)
+        elif isinstance(event, CallFinished):
+            _note_call(event.call)
+
+    path = profile.folder.log
     path.parent.mkdir(exist_ok=True)
     file = _LogFile(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
     file.setFormatter(SafeFormatter(secrets))
     recent = RecentLines(clock)
     recent.setFormatter(SafeFormatter(secrets, "%(message)s"))
-    set_level("info")
+    _set_level(profile.settings.log_level)
+    events.listen(notice)
     logging.captureWarnings(True)  # Or else a library's warning would be drawn over the panel.
     root = logging.getLogger()
     root.addHandler(file)

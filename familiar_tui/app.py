@@ -119,7 +119,7 @@ class FamiliarApp(App[None]):
 
     async def _start(self, familiar_id: str) -> None:
         await _load_panel()
-        from familiar_engine.engine import run_familiar
+        from familiar_engine.running import run_familiar
 
         folder = await asyncio.to_thread(self.data.open, familiar_id)
         running = run_familiar(self.data, folder, "the panel", clock=self._clock)

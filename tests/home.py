@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
 from familiar_engine.domain.events import Link
-from familiar_engine.engine import run_familiar
+from familiar_engine.running import run_familiar
 from familiar_tui.app import FamiliarApp
 from tests.at_the_panel import Operator
 from tests.waiting import until

@@ -10,8 +10,8 @@ from familiar_engine.config.editing import change_text
 from familiar_engine.config.files import read_text, write_atomically
 from familiar_engine.config.folders import FamiliarFolder, id_for
 from familiar_engine.config.schema import unknown_keys, validate
-from familiar_engine.config.toml_edit import Set, edit_toml
-from familiar_engine.config.toml_read import read_toml
+from familiar_engine.config.toml.edit import Set, edit_toml
+from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.errors import FileError
 
 _SHEET = re.compile(r"([0-9]{1,9})(?:[-_ ]+(.*?))?(?:\.txt)+", re.IGNORECASE)

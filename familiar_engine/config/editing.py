@@ -13,7 +13,7 @@ from familiar_engine.config.rhythm_settings import Row
 from familiar_engine.config.schema import find_setting, row_model, validate
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.config.shaping_settings import Subagent
-from familiar_engine.config.toml_edit import AddRow, Edit, RemoveRows, Set, SetInRow, edit_toml
+from familiar_engine.config.toml.edit import AddRow, Edit, RemoveRows, Set, SetInRow, edit_toml
 from familiar_engine.domain.errors import ChangedMeanwhileError, FamiliarError
 from familiar_engine.domain.text import well_formed
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from familiar_engine.config.files import read_text
 from familiar_engine.config.schema import Model, unknown_keys, validate
-from familiar_engine.config.toml_read import parse_toml
+from familiar_engine.config.toml.read import parse_toml
 from familiar_engine.domain.errors import FileError
 
 _FENCE = re.compile(r"^[ \t]*\+\+\+[ \t]*$", re.MULTILINE)

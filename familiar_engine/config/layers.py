@@ -7,7 +7,7 @@ from typing import Any
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.schema import unknown_keys, validate
 from familiar_engine.config.settings import Settings, Sidecar
-from familiar_engine.config.toml_read import read_toml
+from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.errors import FileError
 
 

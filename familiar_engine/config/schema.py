@@ -13,7 +13,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from familiar_engine.config.toml_read import fold
+from familiar_engine.config.toml.read import fold
 from familiar_engine.domain.errors import FamiliarError, FileError
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from familiar_engine.config.fields import Choice, Listed, Number, Table, Tokens
-from familiar_engine.config.toml_read import fold
+from familiar_engine.config.toml.read import fold
 from familiar_engine.domain.errors import FamiliarError
 
 MOST_SUBAGENTS = 20

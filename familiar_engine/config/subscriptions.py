@@ -8,8 +8,8 @@ from typing import Any, TypeGuard
 
 from familiar_engine.config.schema import unknown_keys, validate
 from familiar_engine.config.settings import AcceptedServer, Subscription
-from familiar_engine.config.toml_edit import AddRow, Edit, RemoveRows, edit_toml
-from familiar_engine.config.toml_read import read_toml
+from familiar_engine.config.toml.edit import AddRow, Edit, RemoveRows, edit_toml
+from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.chat import Place, PlaceKind
 from familiar_engine.domain.errors import FileError
 

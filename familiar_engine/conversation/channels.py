@@ -17,7 +17,7 @@ from familiar_engine.conversation.permissions import (
     require_steward,
     require_welcome,
 )
-from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, TurnState
 from familiar_engine.domain.errors import FileError, NotAllowedError
 from familiar_engine.rhythm.routes import Routing, as_message

@@ -9,9 +9,9 @@ from itertools import groupby
 from weakref import WeakValueDictionary
 
 from familiar_engine.config.profile import Profile
-from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.gate import CUT_IN, WENT_ON
-from familiar_engine.conversation.turn import Replier, fault_in
+from familiar_engine.conversation.reply.draft import Draft
+from familiar_engine.conversation.reply.replier import Replier, fault_in
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn, TurnState
 from familiar_engine.domain.ports import Outlet, Reply
 from familiar_engine.domain.tasks import Tasks

@@ -15,8 +15,9 @@ class Idling:
         self._parts = parts
         self._is_busy = is_busy
         self._stirred = asyncio.Event()
+        parts.events.listen(self._notice)
 
-    def notice(self, event: Event) -> None:
+    def _notice(self, event: Event) -> None:
         # A change of files warms the model up, which no call records.
         if isinstance(event, CallFinished | VoiceChanged | FilesChanged):
             self._stirred.set()

@@ -1,16 +1,17 @@
 """The one way in: a message is stored, judged, and answered in its turn."""
 
 import logging
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from familiar_engine.conversation.draft import Draft
 from familiar_engine.conversation.floor import Floor
 from familiar_engine.conversation.gate import HAD_WAITED, Gate, Verdict
 from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.recorder import Recorder
+from familiar_engine.conversation.reply.draft import Draft
 from familiar_engine.domain.chat import MAX_ID, SPOKEN, TYPED, Message, Place, Room, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import well_formed
@@ -18,6 +19,8 @@ from familiar_engine.domain.text import well_formed
 log = logging.getLogger(__name__)
 
 MAX_MESSAGE_CHARACTERS = 20_000
+# Code, and a backslash that is itself escaped, are kept.
+_ESCAPED_NEWLINE = re.compile(r"(```.*?```|`[^`]*`|\\\\)|(?:\\r)?\\n", re.DOTALL)
 
 
 class Inbox:
@@ -122,7 +125,11 @@ class Inbox:
         await self.floor.close()
 
     def _cleaned(self, message: Message) -> Message:
-        return replace(message, text=self._files.secrets.redact(well_formed(message.text)))
+        text = self._files.secrets.redact(well_formed(message.text))
+        if self._files.profile.settings.unescape_newlines:
+            unescaped = _ESCAPED_NEWLINE.sub(lambda found: found[1] or "\n", text)
+            text = unescaped if unescaped.strip() else text
+        return replace(message, text=text)
 
     def _in_context(self, turn: Turn, verdict: Verdict | None) -> Verdict:
         """What the gate said, in the light of any reply under way and of the talk so far."""

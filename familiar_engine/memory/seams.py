@@ -19,7 +19,7 @@ class Seams:
     """Turns are given oldest first, and answers are counts of them."""
 
     def __init__(self, parts: MemoryParts, write_memories: Callable[[], Awaitable[None]]) -> None:
-        self.woke_at: datetime | None = None
+        self.woke_at: Callable[[], datetime | None] = lambda: None
         self.cuts = Cuts(parts.history.connection)
         self._parts = parts
         self._write_memories = write_memories
@@ -28,14 +28,14 @@ class Seams:
         """How many came before its last sleep or long pause."""
         minutes = self._parts.profile.settings.memory.recollection.cold_reset_minutes
         long_pause = timedelta(minutes=minutes) or timedelta.max
-        settled = _settled(turns)
+        settled, woke_at = _settled(turns), self.woke_at()
         for count in reversed(range(1, len(turns))):
             before, after = turns[count - 1].at, turns[count].at
             if after - before >= long_pause:
                 return min(count, settled)
             # What was held overnight arrived before it woke, and is answered after.
-            is_new = count == settled or (self.woke_at and after >= self.woke_at)
-            if self.woke_at and before < self.woke_at and is_new:
+            is_new = count == settled or (woke_at and after >= woke_at)
+            if woke_at and before < woke_at and is_new:
                 return min(count, settled)
         return 0
 

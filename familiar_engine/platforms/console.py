@@ -4,10 +4,7 @@ from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.domain.chat import CONSOLE, Address, Message, Place
 from familiar_engine.domain.ports import Clock, Reply
 from familiar_engine.domain.unplatformed import person_called, place_numbered
-from familiar_engine.domain.unplatformed import person_called as at_the_keyboard
 from familiar_engine.store.places import Places
-
-__all__ = ["Console", "at_the_keyboard"]
 
 
 class Console:

@@ -21,6 +21,7 @@ class Sleep:
         self._up_until: dict[int, datetime] = {}
         self._worked_out_from: object = None
         self._is_asleep = False
+        self._woke_at: datetime | None = None
         self._next: Switch | None = None
 
     async def load(self) -> None:
@@ -30,6 +31,12 @@ class Sleep:
     def is_asleep(self) -> bool:
         self._work_out()
         return self._is_asleep
+
+    @property
+    def woke_at(self) -> datetime | None:
+        """When it was last woken, whether or not it has fallen asleep since."""
+        self._work_out()
+        return self._woke_at
 
     @property
     def next_switch(self) -> Switch | None:
@@ -90,8 +97,14 @@ class Sleep:
             return
         lasts = [(last_time(cron, zone, now), is_asleep) for cron, is_asleep in self._crons]
         # At a tie the first wins: the operator, and then waking.
-        past = [self._by_hand, *(Switch(at, is_asleep) for at, is_asleep in lasts if at)]
-        last = max(filter(None, past), key=lambda switch: switch.at, default=None)
+        called = (self._by_hand, *(Switch(at, is_asleep) for at, is_asleep in lasts if at))
+        past = list(filter(None, called))
+        last = max(past, key=lambda switch: switch.at, default=None)
         self._is_asleep = bool(last and last.is_asleep)
+        wakings = [switch.at for switch in past if not switch.is_asleep]
+        bedtimes = [switch.at for switch in past if switch.is_asleep]
+        # The clock does not wake again what the operator has woken early.
+        is_up_already = wakings and all(at <= wakings[0] for at in bedtimes)
+        self._woke_at = wakings[0] if is_up_already else max(wakings, default=None)
         self._next = next(self.switches_ahead(), None)
         self._worked_out_from = inputs

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from familiar_engine.conversation.draft import Draft
+from familiar_engine.conversation.reply.draft import Draft
 from familiar_engine.domain.ports import Reply
 from familiar_engine.voice.speech import Speech
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.conversation.record import Recorder
+from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.domain.events import Events
 from familiar_engine.domain.ports import Clock
 from familiar_engine.providers.models import Models

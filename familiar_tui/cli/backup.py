@@ -47,8 +47,8 @@ def restore(selection: Selection, file: Path, yes: bool, without_erasures: bool)
 
     It goes back under the id that it had, unless --familiar names another.
     """
-    from familiar_tui.cli.headless import run_until_stopped
-    from familiar_tui.cli.restoring import bring_back
+    from familiar_tui.cli.work.headless import run_until_stopped
+    from familiar_tui.cli.work.restore import bring_back
 
     if not run_until_stopped(bring_back(selection, file.expanduser(), yes, not without_erasures)):
         notice("Nothing was restored.")

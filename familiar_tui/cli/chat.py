@@ -16,7 +16,7 @@ def chat(selection: Selection, channel: int, server: int | None, name: str) -> N
     """Say each line of input to the familiar, and print its replies. Nothing goes to Discord."""
     if server is not None and not channel:
         raise click.UsageError("--server needs --channel: the console is private.")
-    from familiar_tui.cli.headless import converse, run_until_stopped
+    from familiar_tui.cli.work.headless import converse, run_until_stopped
 
     work = converse(selection.data, selection.open(), channel, server, name.strip())
     if not run_until_stopped(work):

@@ -23,7 +23,7 @@ def facts() -> None:
 def check(selection: Selection, files: tuple[Path, ...]) -> None:
     """List the problems in a sheet: by default, the familiar's own. Warnings alone exit with 0."""
     from familiar_engine.config.model_names import ModelName
-    from familiar_tui.cli.fact_trials import open_sheet, own_sheet
+    from familiar_tui.cli.work.fact_trials import open_sheet, own_sheet
 
     has_errors = False
     for path in files or [own_sheet(selection)]:
@@ -61,11 +61,11 @@ def try_(selection: Selection, file: Path | None, cases: BinaryIO | None, **tria
     if cases and file:
         raise click.UsageError("Each case brings its own facts, so --json takes no sheet.")
     if cases:
-        from familiar_tui.cli.fact_cases import answer_cases
+        from familiar_tui.cli.work.fact_cases import answer_cases
 
         succeeded = answer_cases(cases)
     else:
-        from familiar_tui.cli.fact_trials import own_sheet, show_trial
+        from familiar_tui.cli.work.fact_trials import own_sheet, show_trial
 
         succeeded = show_trial(file or own_sheet(selection), **trial)
     if not succeeded:

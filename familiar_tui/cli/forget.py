@@ -20,7 +20,7 @@ def forget(selection: Selection, name: str, yes: bool) -> None:
     """
     if not yes and not sys.stdin.isatty():
         raise FamiliarError("Nothing was erased: there is no terminal to ask at. Add --yes.")
-    from familiar_tui.cli.headless import run_until_stopped
+    from familiar_tui.cli.work.headless import run_until_stopped
 
     erased = run_until_stopped(_forget(selection.data, selection.open(), name.strip(), yes))
     if erased is None:
@@ -32,8 +32,8 @@ def forget(selection: Selection, name: str, yes: bool) -> None:
 async def _forget(data: DataFolder, folder: FamiliarFolder, name: str, yes: bool) -> bool:
     from familiar_engine.config.lock import InUseError
     from familiar_engine.domain.text import printable
-    from familiar_engine.engine import open_familiar
-    from familiar_tui.cli.reading import confirm
+    from familiar_engine.running import open_familiar
+    from familiar_tui.cli.work.typed_lines import confirm
 
     try:
         async with open_familiar(data, folder, "`familiar forget`") as engine:

@@ -23,7 +23,7 @@ def memory(selection: Selection) -> None:
 @selects_familiar
 def list_(selection: Selection, about: str | None, as_of: str | None) -> None:
     """Print its memories, from every channel. This works while the familiar is running."""
-    from familiar_tui.cli.remembering import list_memories
+    from familiar_tui.cli.work.memory import list_memories
 
     _run(list_memories(selection.data, selection.open(), about, as_of))
 
@@ -32,7 +32,7 @@ def list_(selection: Selection, about: str | None, as_of: str | None) -> None:
 @selects_familiar
 def write(selection: Selection) -> None:
     """Run the memory writer now, on every turn that it has not read."""
-    from familiar_tui.cli.remembering import write_memories
+    from familiar_tui.cli.work.memory import write_memories
 
     _run(write_memories(selection.data, selection.open()))
 
@@ -48,13 +48,13 @@ def rebuild(selection: Selection, name: str, imported: bool, yes: bool) -> None:
     """Make the summaries, the writer's memories, the search index or the files afresh."""
     if imported and name != "writer":
         raise click.UsageError("--imported is for the writer only.")
-    from familiar_tui.cli.remembering import rebuild_projection
+    from familiar_tui.cli.work.memory import rebuild_projection
 
     _run(rebuild_projection(selection.data, selection.open(), name, imported=imported, ask=not yes))
 
 
 def _run(work: Coroutine[Any, Any, bool]) -> None:
-    from familiar_tui.cli.headless import run_until_stopped
+    from familiar_tui.cli.work.headless import run_until_stopped
 
     if not run_until_stopped(work):
         sys.exit(1)

@@ -20,7 +20,7 @@ from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 def new(selection: Selection, new_id: str, card: Path | None, name: str) -> None:
     """Create a familiar, and print its folder."""
     if card:
-        from familiar_tui.cli.carding import new_from_card
+        from familiar_tui.cli.work.cards import new_from_card
 
         folder, first = new_from_card(selection, new_id, card, name), "To meet it,"
     else:

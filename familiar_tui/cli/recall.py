@@ -31,8 +31,8 @@ def recall(
     """List what the familiar would recall, best first. QUERY - reads one query per line."""
     if server is not None and channel == 0:
         raise click.UsageError("Channel 0 is the console, which has no server.")
-    from familiar_tui.cli.headless import run_until_stopped
-    from familiar_tui.cli.recalling import list_recalled
+    from familiar_tui.cli.work.headless import run_until_stopped
+    from familiar_tui.cli.work.recall import list_recalled
 
     work = list_recalled(
         selection.data, selection.open(), query, channel, server, limit=limit, as_json=as_json

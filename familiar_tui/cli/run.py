@@ -9,6 +9,6 @@ from familiar_tui.cli.common import Selection, selects_familiar
 @selects_familiar
 def run(selection: Selection) -> None:
     """Run on Discord with no panel, until Ctrl-C or SIGTERM. Logs to standard error."""
-    from familiar_tui.cli.headless import run_until_stopped, serve
+    from familiar_tui.cli.work.headless import run_until_stopped, serve
 
     run_until_stopped(serve(selection.data, selection.open()))

@@ -29,13 +29,13 @@ def import_(selection: Selection, path: Path, cast: bool, yes: bool, force: bool
     if cast and kind is not Kind.CARD:
         raise click.UsageError("--cast is for a character card.")
     if kind is Kind.CARD and not cast:
-        from familiar_tui.cli.carding import bring_in_card
+        from familiar_tui.cli.work.cards import bring_in_card
 
         bring_in_card(selection, path, yes=yes, force=force)
         return
 
-    from familiar_tui.cli.headless import run_until_stopped
-    from familiar_tui.cli.transferring import bring_in, bring_into_cast
+    from familiar_tui.cli.work.headless import run_until_stopped
+    from familiar_tui.cli.work.transfer import bring_in, bring_into_cast
 
     work = bring_into_cast(selection, path, yes=yes) if cast else bring_in(selection, path, kind)
     if not run_until_stopped(work):
@@ -61,13 +61,13 @@ def export(selection: Selection, file: str, channel: int | None, force: bool) ->
     if path and kind_named(path) is Kind.CARD:
         if channel is not None:
             raise click.UsageError("--channel is for the history, which goes to FILE.jsonl.")
-        from familiar_tui.cli.carding import write_out_card
+        from familiar_tui.cli.work.cards import write_out_card
 
         write_out_card(selection, path, overwrite=force)
         return
 
-    from familiar_tui.cli.headless import run_until_stopped
-    from familiar_tui.cli.transferring import write_out
+    from familiar_tui.cli.work.headless import run_until_stopped
+    from familiar_tui.cli.work.transfer import write_out
 
     if not run_until_stopped(write_out(selection, path, channel, overwrite=force)):
         notice("Stopped before the export was complete.")

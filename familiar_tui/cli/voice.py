@@ -36,8 +36,8 @@ def voice(
             )
             result(f"{device.name}  ({', '.join(filter(None, ways))})")
         return
-    from familiar_tui.cli.calling import call, download_all
-    from familiar_tui.cli.headless import run_until_stopped
+    from familiar_tui.cli.work.headless import run_until_stopped
+    from familiar_tui.cli.work.voice import call, download_all
 
     if download:
         run_until_stopped(download_all(selection.data, selection.open()))

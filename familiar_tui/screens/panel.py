@@ -17,16 +17,16 @@ from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.calls import Slot
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded_servers import why_unavailable
-from familiar_tui.panes.cast import CastPane
+from familiar_tui.panes.cast.pane import CastPane
 from familiar_tui.panes.channels import ChannelsPane
-from familiar_tui.panes.context import ContextPane
+from familiar_tui.panes.context.pane import ContextPane
 from familiar_tui.panes.live import LivePane
 from familiar_tui.panes.log import LogPane
-from familiar_tui.panes.memory import MemoryPane
+from familiar_tui.panes.memory.pane import MemoryPane
 from familiar_tui.panes.models import ModelsPane
 from familiar_tui.panes.pane import Pane, PlacePane
-from familiar_tui.panes.rhythm import RhythmPane
-from familiar_tui.panes.voice import VoicePane
+from familiar_tui.panes.rhythm.pane import RhythmPane
+from familiar_tui.panes.voice.pane import VoicePane
 from familiar_tui.screens.dialog import TextEditor
 from familiar_tui.screens.help import Help, actions_of
 from familiar_tui.screens.picker import Picker
@@ -181,7 +181,7 @@ class Panel(Screen[None]):
 
     def action_profile(self) -> None:
         async def edit() -> None:
-            fingerprint = await self._engine.shaping.fingerprint()
+            fingerprint = await self._engine.fingerprint()
             self.app.push_screen(ProfileForm(self._engine, fingerprint))
 
         attempt(self, edit)

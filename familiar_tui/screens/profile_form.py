@@ -16,7 +16,7 @@ class ProfileForm(SettingsForm):
     def __init__(self, engine: Engine, fingerprint: str) -> None:
         super().__init__(engine, f"{engine.name}'s profile on Discord", "profile.")
         self._fingerprint = fingerprint
-        self._troubles = dict(engine.shaping.account.troubles)
+        self._troubles = dict(engine.account.troubles)
 
     def body(self) -> Iterable[Widget]:
         yield from super().body()

@@ -4,7 +4,7 @@ import time
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.chat import CONSOLE
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from tests.benchmarks.report import run
 
 SHEET = "".join(f"knows thing {n}\n$if content.includes('ID-{n}'): $respond\n" for n in range(10))

@@ -18,7 +18,7 @@ import psutil
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.context.prompt import Prompter
 from familiar_engine.domain.chat import Room
-from familiar_engine.engine import open_familiar, run_familiar
+from familiar_engine.running import open_familiar, run_familiar
 from tests.benchmarks.history import CHANNELS, DM, Chatter, build_history
 from tests.benchmarks.report import run
 from tests.home import Home

@@ -11,7 +11,7 @@ import psutil
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.chat import Place, PlaceKind
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.store.history import open_history
 from tests.benchmarks.history import Chatter
 from tests.benchmarks.report import run

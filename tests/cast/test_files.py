@@ -9,8 +9,8 @@ from familiar_engine.cast.checking import problems_of
 from familiar_engine.cast.standing import standing, with_standing
 from familiar_engine.domain.chat import CONSOLE, Author, Caller, Place, PlaceKind
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
-from familiar_engine.engine import open_familiar
 from familiar_engine.facts import compile_sheet
+from familiar_engine.running import open_familiar
 from tests.waiting import until
 
 INGRID = Caller(Author("discord", "11", "ingrid"))

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.speech import HEARING_RATE, SPEAKING_RATE
-from familiar_tui.cli.calling import call
 from familiar_tui.cli.voice import voice
+from familiar_tui.cli.work.voice import call
 from tests.standins.hub import Hub
 from tests.standins.sound_card import SoundDeviceStandIn
 from tests.standins.tones import decode

@@ -10,9 +10,9 @@ from filelock import FileLock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from familiar_engine.config import toml_edit
-from familiar_engine.config.toml_edit import AddRow, RemoveRows, Set, edit_toml
-from familiar_engine.config.toml_read import parse_toml, read_toml
+from familiar_engine.config.toml import edit as toml_edit
+from familiar_engine.config.toml.edit import AddRow, RemoveRows, Set, edit_toml
+from familiar_engine.config.toml.read import parse_toml, read_toml
 from familiar_engine.domain.errors import FileError
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
@@ -240,7 +240,7 @@ def test_the_wait_for_the_lock_ends(path, monkeypatch):
 
 COUNT_UP = """
 import pathlib, sys
-from familiar_engine.config.toml_edit import Set, edit_toml
+from familiar_engine.config.toml.edit import Set, edit_toml
 print(flush=True)
 for _ in range(20):
     edit_toml(pathlib.Path(sys.argv[1]), lambda data: [Set(("n",), data.get("n", 0) + 1)], bool)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from familiar_engine.conversation.splitting import split_message
+from familiar_engine.conversation.delivery.splitting import split_message
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from familiar_engine.conversation.tidying import safe_so_far, tidy_reply
+from familiar_engine.conversation.reply.tidying import safe_so_far, tidy_reply
 from tests.standins.openai import Refuse, Say
 from tests.waiting import until
 

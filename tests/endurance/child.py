@@ -6,8 +6,8 @@ import signal
 import sys
 from itertools import count
 
-import familiar_tui.cli.restoring
-import familiar_tui.cli.transferring  # noqa: F401
+import familiar_tui.cli.work.restore
+import familiar_tui.cli.work.transfer  # noqa: F401
 from familiar_engine.providers import litellm_loader
 from familiar_tui.cli import main
 from tests.standins.discord import point_discord_py_at

@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 
 from familiar_engine.config.folders import DataFolder
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.store.migrations import APPLICATION_ID, MIGRATIONS
 from tests.endurance.processes import output_of, run_through, started
 from tests.endurance.world import check_sound

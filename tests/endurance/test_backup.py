@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from familiar_engine.domain.chat import Author
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.store import migrations
 from familiar_tui.cli import main
 from tests.memory.overheard import DM, TAVERN, hear, note, write

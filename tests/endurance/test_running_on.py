@@ -63,7 +63,7 @@ async def test_damage_to_the_database_is_shown(engine, home):
 
 
 async def test_a_message_that_breaks_its_reply_does_not_block_the_next(engine, home):
-    with patch("familiar_engine.conversation.writing.Writer.scene", side_effect=KeyError):
+    with patch("familiar_engine.conversation.reply.writer.Writer.scene", side_effect=KeyError):
         await say(engine, "poison")
     assert home.turns() == [("poison", "failed")]
 

@@ -13,7 +13,7 @@ from discord.utils import time_snowflake
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.ports import Clock
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from tests.home import Home
 from tests.standins.cartesia import CartesiaStandIn
 from tests.standins.deepgram import DeepgramStandIn

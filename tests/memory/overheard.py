@@ -4,7 +4,7 @@ import json
 
 from familiar_engine.domain.chat import Message, Place, PlaceKind
 from familiar_engine.domain.readers import OPEN
-from familiar_engine.platforms.console import at_the_keyboard
+from familiar_engine.domain.unplatformed import person_called
 from tests.standins.openai import Say
 
 TAVERN = Place(1, PlaceKind.CHANNEL, "tavern", 9, readers=OPEN)
@@ -15,7 +15,7 @@ ELSEWHERE = Place(4, PlaceKind.CHANNEL, "harbour", 8, readers=OPEN)
 
 async def hear(engine, text, name="Ingrid", place=TAVERN):
     """Its platform id is its first text."""
-    message = Message(place, at_the_keyboard(name), text, engine.clock.now(), platform_id=text)
+    message = Message(place, person_called(name), text, engine.clock.now(), platform_id=text)
     await engine.inbox.receive(message)
 
 

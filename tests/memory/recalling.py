@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from familiar_engine.domain.chat import TYPED, Place, PlaceKind, Room
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.domain.readers import OPEN
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.store.database import timestamp
 from familiar_engine.store.turns import position_of
 from tests.standins.clock import START

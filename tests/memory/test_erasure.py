@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from familiar_engine.domain.chat import Room
 from familiar_engine.domain.memory import Hand, Memory, Span, Summary
+from familiar_engine.domain.unplatformed import person_called
 from familiar_engine.memory.erasure.tracing import ALWAYS
 from familiar_engine.memory.erasure.wording import Quotations, clues, cut_out
-from familiar_engine.platforms.console import at_the_keyboard
 from familiar_engine.store.erasures import Erasures
 from tests.standins.openai import Hang
 from tests.waiting import until
@@ -129,7 +129,7 @@ async def test_a_borrowed_name_does_not_erase_what_came_before(engine, home, llm
     clock.elapsed_s += 1
     await talk(engine, "Smaug", "boo")
 
-    await engine.mind.erasure.forget("console-smaug", asked_by=at_the_keyboard("Smaug"))
+    await engine.mind.erasure.forget("console-smaug", asked_by=person_called("Smaug"))
 
     assert texts(home, "turns") == ["a dragon?", "Smaug sleeps."]
     assert texts(home, "memories") == ["Smaug is the dragon."]

@@ -10,8 +10,8 @@ from familiar_engine.domain.chat import SPOKEN, Place, PlaceKind, Room
 from familiar_engine.domain.events import FilesChanged, MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.domain.readers import OPEN
-from familiar_engine.engine import open_familiar
 from familiar_engine.memory.files import disk, markup, shelf
+from familiar_engine.running import open_familiar
 from tests.waiting import until
 
 TAVERN, DM = Room(123), Room(456)

@@ -7,7 +7,7 @@ import pytest
 
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.cli.moments import parse_moment
-from familiar_tui.cli.remembering import list_memories, rebuild_projection, write_memories
+from familiar_tui.cli.work.memory import list_memories, rebuild_projection, write_memories
 from tests.memory.overheard import answer, hear, note, write
 
 OSLO = ZoneInfo("Europe/Oslo")

@@ -4,7 +4,7 @@ import asyncio
 from unittest.mock import AsyncMock
 
 from familiar_engine.platforms.discord.client import Client
-from familiar_engine.platforms.discord.missed import LATEST
+from familiar_engine.platforms.discord.incoming.missed import LATEST
 from tests.memory.test_privacy_on_discord import ask
 from tests.platforms.test_discord_proxies import quiet
 from tests.waiting import until

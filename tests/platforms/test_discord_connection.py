@@ -3,7 +3,7 @@
 import socket
 
 from familiar_engine.domain.events import Link
-from familiar_engine.engine import run_familiar
+from familiar_engine.running import run_familiar
 from tests.standins.discord import point_discord_py_at
 from tests.waiting import until
 

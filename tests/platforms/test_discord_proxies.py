@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from familiar_engine.platforms.discord.proxies import DELETION_S, HOLD_S, PLURALKIT
+from familiar_engine.platforms.discord.incoming.proxies import DELETION_S, HOLD_S, PLURALKIT
 from tests.memory.test_privacy_on_discord import ask, settled
 from tests.standins.openai import Say
 from tests.waiting import until

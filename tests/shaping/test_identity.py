@@ -18,7 +18,7 @@ from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.log_import import import_log
 from familiar_tui.cli import main
 from familiar_tui.cli.common import Selection
-from familiar_tui.cli.transferring import write_out
+from familiar_tui.cli.work.transfer import write_out
 from tests.home import say
 
 
@@ -70,7 +70,7 @@ async def test_so_is_a_history(home, engine, tmp_path):
     await write_out(Selection(home.data.path, "wisp"), log, None, overwrite=False)
 
     report = await import_log(engine.mind, log, lambda *_: None)
-    assert await engine.shaping.fingerprint() in report.advice[0]
+    assert await engine.fingerprint() in report.advice[0]
     log.write_text(log.read_text().replace("5 coins", "0 coins"))
     with pytest.raises(FileError, match="does not match its signature"):
         await import_log(engine.mind, log, lambda *_: None)

@@ -10,7 +10,7 @@ from familiar_engine.config.layers import read_settings
 from familiar_engine.config.schema import settings_of
 from familiar_engine.config.settings import Settings
 from familiar_engine.domain.errors import FileError
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.transfer.kinds import Kind, kind_in
 from familiar_engine.transfer.volute.whole import import_mind
 from tests.shaping.minds import CONFIG, ROUTES, VOLUTE, write_mind

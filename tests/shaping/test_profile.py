@@ -51,7 +51,7 @@ async def test_a_third_name_waits_its_hour_even_across_a_restart(home, inn, disc
             await until(lambda name=name: engine.discord.account_name == name)
         await engine.change_settings({"profile.display_name": "Three"})
     async with home.running() as engine:
-        troubles = await until(lambda: engine.shaping.account.troubles)
+        troubles = await until(lambda: engine.account.troubles)
         assert troubles["display_name"].startswith("waits until 13:00")
         await engine.change_settings({"profile.display_name": "Four"})
         await clock.pass_wait_of(WINDOW.total_seconds())
@@ -64,7 +64,7 @@ async def test_the_panel_shows_the_key_and_what_discord_would_not_take(home, inn
     discord.profile.crowded_names.add("Wisp")
     home.write("character.toml", PROFILE)
     async with home.panel(size=(80, 24)) as operator:
-        await until(lambda: len(operator.engine.shaping.account.troubles) == 2)
+        await until(lambda: len(operator.engine.account.troubles) == 2)
         await operator.press("escape", "P")
         await operator.sees(
             Identity(home.folder.path).public.fingerprint,
@@ -75,6 +75,6 @@ async def test_the_panel_shows_the_key_and_what_discord_would_not_take(home, inn
         await operator.enter("../../.env")
         await operator.sees("name a PNG, JPEG")
         await operator.press("ctrl+u", "enter")
-        await until(lambda: "avatar" not in operator.engine.shaping.account.troubles)
+        await until(lambda: "avatar" not in operator.engine.account.troubles)
 
     assert [key for key, _ in discord.profile.tries] == ["username", "description"]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.transfer.log_import import import_log
 
 

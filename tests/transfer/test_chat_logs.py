@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from familiar_engine.config.times import parse_time
 from familiar_engine.domain.chat import Room, TurnState
 from familiar_engine.domain.errors import FileError
-from familiar_engine.platforms.console import at_the_keyboard
+from familiar_engine.domain.unplatformed import person_called
 from familiar_engine.transfer.log_format import LineReader
 from familiar_engine.transfer.log_import import import_log
 from tests.home import say
@@ -34,7 +34,7 @@ async def test_a_log_comes_in_by_time_with_its_people_and_audiences(idle, bring,
     )
     first, second, third = await idle.history.turns.latest(TAVERN, 9)
     assert [turn.platform_id for turn in (first, second, third)] == ["a", "b", "c"]
-    assert (first.author, third.author) == (at_the_keyboard("Ingrid"), None)
+    assert (first.author, third.author) == (person_called("Ingrid"), None)
     assert first.state is TurnState.IMPORTED
     assert bare_home.rows("SELECT * FROM answers") == [(third.id, second.id)]
     assert idle.audiences.of(Room(TAVERN)).sources == {Room(TAVERN), Room(CELLAR)}

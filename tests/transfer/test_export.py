@@ -18,7 +18,7 @@ from familiar_engine.domain.chat import (
 )
 from familiar_engine.domain.errors import FamiliarError, FileError
 from familiar_engine.domain.readers import OPEN, Grant, Readers
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.transfer.log_export import export_log, new_file
 from tests.transfer.samples import TAVERN, line
 

@@ -6,7 +6,7 @@ import pytest
 from familiar_engine.domain.chat import SPOKEN, Author, Mode, Room
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Hand
-from familiar_engine.engine import open_familiar
+from familiar_engine.running import open_familiar
 from familiar_engine.transfer.folder.whole import home_for, import_folder
 from tests.transfer.samples import (
     CELLAR,

@@ -8,7 +8,7 @@ from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import SPOKEN
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.voice.judging import doubt_of_end, may_carry_on
-from familiar_tui.panes.voice_readouts import latency_lines
+from familiar_tui.panes.voice.readouts import latency_lines
 from tests.home import say
 from tests.standins.openai import CutShort, Refuse, Say, calling
 from tests.standins.spoken import OTHER_VOICE, ensure_speech_models

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import Field, create_model
 
 from familiar_engine.config.shaping_settings import Subagent
-from familiar_engine.config.toml_read import fold
+from familiar_engine.config.toml.read import fold
 from familiar_engine.context.additions import Scene
+from familiar_engine.conversation.reply.writer import Writer
 from familiar_engine.conversation.tools.rounds import finish_rounds
 from familiar_engine.conversation.tools.toolbox import Arguments, Tool
-from familiar_engine.conversation.writing import Writer
 from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import without_reasoning

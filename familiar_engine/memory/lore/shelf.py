@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from familiar_engine.config.front_matter import read_with_settings
 from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.schema import unknown_keys, validate
-from familiar_engine.config.toml_read import read_toml
+from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.errors import FileError
 from familiar_engine.memory.lore.books import (
     BOOK_FILE,

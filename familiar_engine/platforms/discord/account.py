@@ -13,7 +13,7 @@ import discord
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.domain.errors import FamiliarError, FileError
-from familiar_engine.domain.events import Event, FilesChanged, Link, LinkChanged
+from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.platforms.discord.account_record import AccountRecord, Trait
 from familiar_engine.platforms.discord.connection import DiscordConnection
@@ -33,7 +33,9 @@ class _Change:
 
 
 class Account:
-    def __init__(self, connection: DiscordConnection, profile: Profile, clock: Clock) -> None:
+    def __init__(
+        self, connection: DiscordConnection, profile: Profile, events: Events, clock: Clock
+    ) -> None:
         # Why a key of [profile] is not on Discord yet.
         self.troubles: dict[str, str] = {}
         self._connection = connection
@@ -44,8 +46,9 @@ class Account:
         # As far as this login knows: discord.py keeps no edit in its cache.
         self._shown: dict[str, str] = {}
         self._refused: dict[tuple[str, str], str] = {}
+        events.listen(self._notice)
 
-    def notice(self, event: Event) -> None:
+    def _notice(self, event: Event) -> None:
         if isinstance(event, FilesChanged | LinkChanged):
             self._stirred.set()
 

@@ -7,19 +7,17 @@ from contextlib import contextmanager
 
 import discord
 
-from familiar_engine.context.last_context import LastContext
 from familiar_engine.conversation.channels import Channels
-from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Link
-from familiar_engine.platforms.discord.arrivals import Arrivals
 from familiar_engine.platforms.discord.calls import DiscordCalls
-from familiar_engine.platforms.discord.commands import Commands
+from familiar_engine.platforms.discord.commands.memory import add_memory_commands
+from familiar_engine.platforms.discord.commands.tree import Commands
+from familiar_engine.platforms.discord.commands.voice import add_voice_commands
+from familiar_engine.platforms.discord.incoming.arrivals import Arrivals
+from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.known_places import KnownPlaces
-from familiar_engine.platforms.discord.memory_commands import add_memory_commands
 from familiar_engine.platforms.discord.outlet import DiscordOutlet
-from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.platforms.discord.translate import SPEECH, ServerChannel, is_own
-from familiar_engine.platforms.discord.voice_commands import add_voice_commands
 
 log = logging.getLogger(__name__)
 
@@ -36,9 +34,7 @@ _DIRECTORY_EVENTS = (
 class Client(discord.Client):
     def __init__(
         self,
-        files: LiveFiles,
         channels: Channels,
-        contexts: LastContext,
         calls: DiscordCalls,
         senses: Senses,
         outlet: DiscordOutlet,
@@ -64,7 +60,7 @@ class Client(discord.Client):
         self._reading: set[asyncio.Task[object] | None] = set()
         self._is_logging_in = True
         self._on_link = on_link
-        self.commands = Commands(self, files.profile, channels, contexts)
+        self.commands = Commands(self)
         add_voice_commands(self.commands, calls)
         add_memory_commands(self.commands, mind, self.places)
         for event in _DIRECTORY_EVENTS:

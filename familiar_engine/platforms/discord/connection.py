@@ -8,14 +8,13 @@ from collections.abc import Callable
 import discord
 
 from familiar_engine.config.secrets import discord_token_names
-from familiar_engine.context.last_context import LastContext
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
-from familiar_engine.platforms.discord.commands import Commands
+from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.directory import (
     BAD_TOKEN,
     MISSING_INTENT,
@@ -23,8 +22,8 @@ from familiar_engine.platforms.discord.directory import (
     invite_link,
     listings,
 )
+from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, DiscordOutlet
-from familiar_engine.platforms.discord.senses import Senses
 from familiar_engine.voice.calls import Calls
 
 log = logging.getLogger(__name__)
@@ -39,7 +38,6 @@ class DiscordConnection:
         self,
         files: LiveFiles,
         channels: Channels,
-        contexts: LastContext,
         calls: Calls,
         senses: Senses,
         events: Events,
@@ -53,7 +51,7 @@ class DiscordConnection:
         self.outlet = DiscordOutlet(self.logged_in_client, files.profile, clock)
         self.calls = DiscordCalls(files, channels, calls, self.outlet, events, clock)
         self._new_client: Callable[[], Client] = lambda: Client(
-            files, channels, contexts, self.calls, senses, self.outlet, self._set_status
+            channels, self.calls, senses, self.outlet, self._set_status
         )
         self._files = files
         self._events = events

@@ -12,7 +12,7 @@ import aiohttp
 import discord
 
 from familiar_engine.config.profile import Profile
-from familiar_engine.conversation.delivery import deliver_as_text
+from familiar_engine.conversation.delivery.text import deliver_as_text
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import DeliveryError
 from familiar_engine.domain.ports import Clock, Reply

@@ -8,7 +8,7 @@ from familiar_engine.config.profile import Profile
 from familiar_engine.domain.chat import CONSOLE
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import Ear, Mouth
-from familiar_engine.platforms.console import at_the_keyboard
+from familiar_engine.domain.unplatformed import person_called
 from familiar_engine.platforms.microphone.devices import SoundCard
 from familiar_engine.platforms.microphone.wav_files import WavFiles
 from familiar_engine.voice.calls import Calls
@@ -43,7 +43,7 @@ class HostLine:
         await asyncio.to_thread(self._sound.check)
 
     async def run(self, mouth: Mouth, ear: Ear) -> None:
-        operator = at_the_keyboard(self._profile.settings.operator_name)
+        operator = person_called(self._profile.settings.operator_name)
         self._mouth = mouth
         ear.set_people([operator])
         await self._sound.run(

@@ -10,8 +10,8 @@ from familiar_engine.config.layers import settings_with
 from familiar_engine.config.schema import SettingError, settings_of, validate
 from familiar_engine.config.settings import Settings, Sidecar, Subscription
 from familiar_engine.config.subscriptions import read_subscriptions
-from familiar_engine.config.toml_read import parse_toml
-from familiar_engine.config.toml_text import Key, TomlText, Value
+from familiar_engine.config.toml.read import parse_toml
+from familiar_engine.config.toml.text import Key, TomlText, Value
 from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.folder.source import Source
 from familiar_engine.transfer.folder.target import Target

@@ -8,7 +8,7 @@ from typing import Any
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.layers import settings_with
 from familiar_engine.config.rhythm_settings import Route, Schedule
-from familiar_engine.config.toml_edit import AddRow, Edit, Set, edit_toml
+from familiar_engine.config.toml.edit import AddRow, Edit, Set, edit_toml
 from familiar_engine.domain.errors import FileError
 from familiar_engine.memory.mind import Mind
 from familiar_engine.transfer.log_export import new_file

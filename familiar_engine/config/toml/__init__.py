@@ -1,0 +1,1 @@
+"""TOML that people also edit by hand."""

@@ -1,0 +1,1 @@
+"""The cast's part in a conversation, and the operations on entities."""

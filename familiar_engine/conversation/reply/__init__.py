@@ -1,0 +1,1 @@
+"""One reply, from its prompt to its place in the history."""

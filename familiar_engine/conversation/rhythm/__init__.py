@@ -1,0 +1,1 @@
+"""The rhythm's part in a conversation: cues that start a turn, and holds that delay one."""

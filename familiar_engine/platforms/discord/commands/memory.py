@@ -1,0 +1,81 @@
+"""Slash commands with which anyone can see, or erase, what the familiar knows of them."""
+
+import io
+
+import discord
+from discord import app_commands
+
+from familiar_engine.domain.chat import Author, Caller, Room
+from familiar_engine.domain.memory import Memory
+from familiar_engine.memory.mind import Mind
+from familiar_engine.platforms.discord.commands.cast_answers import as_text
+from familiar_engine.platforms.discord.commands.confirming import Confirm
+from familiar_engine.platforms.discord.commands.interactions import tell, who_and_where
+from familiar_engine.platforms.discord.known_places import KnownPlaces
+from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
+
+_WARNING = (
+    "This erases everything that I have kept of you, in every server, DM and call: your "
+    "messages, my replies to them, what I have learned about you, and the entities that you own. "
+    "It cannot be undone. "
+    "Messages on Discord itself stay, and I will remember what you say from now on."
+)
+
+
+def add_memory_commands(
+    tree: app_commands.CommandTree[discord.Client], mind: Mind, places: KnownPlaces
+) -> None:
+    @tree.command(name="forget-me")
+    async def forget_me(interaction: discord.Interaction) -> None:
+        """Erase everything that I have kept of you"""
+
+        async def forget(caller: Caller) -> str:
+            return str(await mind.erasure.forget(caller.author.slug, asked_by=caller.author))
+
+        question = Confirm("Forget me", forget, "Erasing…", "Nothing was erased.")
+        await question.ask(interaction, _WARNING)
+
+    @tree.command(name="memory")
+    async def memory(interaction: discord.Interaction) -> None:
+        """See what I remember about you. Only you will see the answer"""
+        await interaction.response.defer(ephemeral=True)
+        await places.bring_up_to_date()
+        caller, place = who_and_where(interaction)
+        memories = await _theirs_to_see(mind, caller.author, Room(place.id))
+        zone = mind.parts.profile.settings.zone
+        lines = "\n".join(
+            f"- {' '.join(each.text.split())} ({each.valid_from.astimezone(zone):%Y-%m-%d})"
+            for each in memories
+        )
+        await _show(interaction, mind.parts.secrets.redact(lines))
+
+
+async def _theirs_to_see(mind: Mind, person: Author, room: Room) -> list[Memory]:
+    """What may be known where they ask, and what came from their own messages alone."""
+    history, now = mind.parts.history, mind.parts.clock.now()
+    audience = mind.audiences.of(room)
+    believed = await history.memories.believed(now, f"people/{person.slug}")
+    current = [each for each in believed if not each.valid_to or each.valid_to > now]
+    sources = await history.turns.by_ids({id for each in current for id in each.source_ids})
+    own = {
+        turn.id: turn.room for turn in sources if turn.author and turn.author.slug == person.slug
+    }
+
+    def is_their_own(memory: Memory) -> bool:
+        # One that grew out of an earlier memory has that one's rooms too.
+        rooms = {own.get(id) for id in memory.source_ids}
+        return None not in rooms and audience.may_know(memory.rooms - rooms)
+
+    return [each for each in current if audience.may_know(each.rooms) or is_their_own(each)]
+
+
+async def _show(interaction: discord.Interaction, lines: str) -> None:
+    if not lines:
+        await tell(interaction, "I have no memories about you that I can show here.")
+        return
+    heading = "What I remember about you, as far as I can show it here. /forget-me erases it all."
+    if len(text := f"{heading}\n{as_text(lines)}") <= MESSAGE_LIMIT:
+        await interaction.followup.send(text, ephemeral=True, suppress_embeds=True)
+        return
+    file = discord.File(io.BytesIO(f"{lines}\n".encode()), filename="memory.txt")
+    await interaction.followup.send(heading, file=file, ephemeral=True)

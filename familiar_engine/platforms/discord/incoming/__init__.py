@@ -1,0 +1,1 @@
+"""From what Discord sends to a message, with its edits, quotes and attachments."""

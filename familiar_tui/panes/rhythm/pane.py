@@ -1,0 +1,241 @@
+"""When it acts and what that costs: the coming day, schedules, held messages, routes, spend."""
+
+from functools import partial
+from typing import Any
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.widgets import Static, Tab, Tabs
+
+from familiar_engine.config.rhythm_settings import Route, Row, Schedule
+from familiar_engine.config.schema import settings_of
+from familiar_engine.domain.errors import FamiliarError, FileError
+from familiar_engine.domain.events import (
+    CallFinished,
+    FilesChanged,
+    LinkChanged,
+    PlacesChanged,
+    RhythmChanged,
+    SpeechUsed,
+    TurnRecorded,
+    TurnsRevised,
+)
+from familiar_engine.engine import Engine
+from familiar_tui.panes.pane import Pane
+from familiar_tui.panes.rhythm.charts import gauge, ledger, sleep_in_words, timeline
+from familiar_tui.panes.rhythm.lists import Lists
+from familiar_tui.screens.dialog import Confirm
+from familiar_tui.screens.form import Form
+from familiar_tui.screens.settings_form import SettingsForm
+from familiar_tui.widgets.attempts import attempt
+from familiar_tui.widgets.meters import Lines
+from familiar_tui.widgets.rows import Rows
+from familiar_tui.widgets.text import one_line
+
+_DAYS_SHOWN = 7
+_BLANK_ROWS: dict[str, Row] = {
+    "schedules": Schedule.model_construct(id=""),
+    "routes": Route.model_construct(),
+}
+# The lists in which each action means something.
+_OFFERED_IN = {
+    "new": ("schedules", "routes"),
+    "edit": ("schedules", "routes"),
+    "delete": ("schedules", "routes"),
+    "switch": ("schedules",),
+    "try": ("schedules",),
+    "release": ("held",),
+    "release_all": ("held",),
+    "undo": ("changes",),
+}
+
+
+class RhythmPane(Pane):
+    DEFAULT_CSS = """
+    RhythmPane {
+        #day { height: 5; }
+        #lists { height: 1; Static.hint { width: auto; } }
+        Rows { height: 1fr; }
+        #spend { height: 34%; min-height: 7; max-height: 13; }
+    }
+    """
+    TITLE = "Rhythm"
+    WATCHES = (
+        *(CallFinished, SpeechUsed, RhythmChanged, TurnRecorded, TurnsRevised),
+        *(FilesChanged, LinkChanged, PlacesChanged),
+    )
+    PAUSE_S = 0.25
+    BINDINGS = [
+        Binding("right", "turn(1)", show=False, tooltip="Go to the next list"),
+        Binding("left", "turn(-1)", show=False),
+        Binding("n", "new", "new", tooltip="Add a schedule or a route"),
+        Binding("e", "edit", "edit", tooltip="Edit the schedule or route"),
+        Binding("x", "delete", "delete", tooltip="Delete the schedule, alarm or route"),
+        Binding("space", "switch", show=False, tooltip="Switch the schedule on or off"),
+        Binding("t", "try", show=False, tooltip="Fire the schedule now"),
+        Binding("r", "release", "release", tooltip="Answer what is held in that channel"),
+        Binding("a", "release_all", "all", tooltip="Answer all that is held"),
+        Binding("u", "undo", "undo", tooltip="Undo what it changed"),
+        Binding("s", "sleep", "sleep", tooltip="Put it to sleep now"),
+        Binding("w", "wake", "wake", tooltip="Wake it now"),
+        Binding("h", "hours", "hours", tooltip="Edit its hours of sleep, and what wakes it"),
+        Binding("c", "cap", "cap", tooltip="Edit the spend cap"),
+    ]
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._lists = Lists(engine)
+        self._shown: Rows[Any] = self._lists.timers
+        self._day = Lines("Next 24 hours", "day")
+        self._day_drawn_from: object = None
+        self._spend = Lines("Spend", "spend")
+        self._tabs = Tabs(*(Tab("", id=rows.id) for rows in self._lists.all))
+        self._tabs.can_focus = False
+
+    def compose(self) -> ComposeResult:
+        yield self._day
+        yield Horizontal(self._tabs, Static("← → ", classes="hint"), id="lists")
+        for rows in self._lists.all:
+            rows.display = rows is self._shown
+            yield rows
+        yield self._spend
+
+    def on_mount(self) -> None:
+        self.set_interval(30, self.invalidate)  # The timeline moves with no event.
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.repaint)
+
+    def take_focus(self) -> None:
+        self._shown.focus()
+
+    async def paint(self) -> None:
+        engine, (width, height) = self.engine, self._spend.size
+        await self._lists.refill()
+        for rows in self._lists.all:
+            count = f" {len(rows.items):,}" if rows.items else ""
+            self._tabs.query_one(f"#{rows.id}", Tab).label = f"{str(rows.id).title()}{count}"
+        self._paint_day(width)
+        days = await engine.rhythm.spend.by_day(_DAYS_SHOWN)
+        self._spend.show([gauge(engine, width), *ledger(days, width, height - 1)])
+        self.on_rows_moved()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("sleep", "wake"):
+            return self.engine.rhythm.sleep.is_asleep == (action == "wake")
+        if action not in _OFFERED_IN:
+            return True
+        if self._shown.id not in _OFFERED_IN[action]:
+            return False
+        return True if action == "new" or self._shown.items else None
+
+    def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
+        activated.stop()
+        self._show(next(rows for rows in self._lists.all if rows.id == self._tabs.active))
+
+    def on_rows_moved(self) -> None:
+        timer = self._lists.timers.current
+        self._lists.timers.border_subtitle = self._lists.about(timer) if timer else ""
+
+    async def on_rows_chosen(self) -> None:
+        await self.run_action("edit")
+
+    def action_turn(self, step: int) -> None:
+        lists = self._lists.all
+        self._show(lists[(lists.index(self._shown) + step) % len(lists)])
+
+    def action_new(self) -> None:
+        self._open_form(None)
+
+    def action_edit(self) -> None:
+        if row := self._editable_row():
+            self._open_form(row)
+
+    def action_switch(self) -> None:
+        if isinstance(row := self._editable_row(), Schedule):
+            attempt(self, partial(self._save, "schedules", row, {"enabled": not row.enabled}))
+
+    def action_delete(self) -> None:
+        rhythm, timer = self.engine.rhythm, self._lists.timers.current
+        if self._shown is self._lists.timers and timer and timer.alarm:
+            delete = partial(rhythm.timetable.erase, timer.alarm)
+            dialog = Confirm(f"Delete the {timer.key}?", timer.alarm.text, delete)
+        else:
+            delete = partial(rhythm.change_row, str(self._shown.id), self._editable_row(), None)
+            name = (
+                f"the {timer.key}" if timer and self._shown is self._lists.timers else "this route"
+            )
+            dialog = Confirm(f"Delete {name}?", "It is taken out of character.toml.", delete)
+        self.app.push_screen(dialog)
+
+    def action_try(self) -> None:
+        if timer := self._lists.timers.current:
+            attempt(self, partial(self.engine.rhythm.cues.fire_now, timer))
+
+    def action_release(self) -> None:
+        if chosen := self._lists.held.current:
+            turns = [turn for turn in self._lists.held.items if turn.room == chosen.room]
+            attempt(self, partial(self.engine.rhythm.holds.let_through, turns))
+
+    def action_release_all(self) -> None:
+        attempt(self, partial(self.engine.rhythm.holds.let_through, self._lists.held.items))
+
+    def action_undo(self) -> None:
+        if change := self._lists.changes.current:
+            attempt(self, partial(self.engine.rhythm.changes.undo, change))
+
+    def action_sleep(self) -> None:
+        attempt(self, partial(self.engine.rhythm.sleep.set_by_hand, True))
+
+    def action_wake(self) -> None:
+        attempt(self, partial(self.engine.rhythm.sleep.set_by_hand, False))
+
+    def action_hours(self) -> None:
+        self.app.push_screen(SettingsForm(self.engine, "Sleep", "sleep."))
+
+    def action_cap(self) -> None:
+        self.app.push_screen(SettingsForm(self.engine, "Spend", "spend."))
+
+    def _paint_day(self, width: int) -> None:
+        """Working out many schedules is too slow to do for every message."""
+        engine, rhythm = self.engine, self.engine.rhythm
+        minute = engine.clock.now().timestamp() // 60
+        inputs = width, minute, engine.settings, rhythm.timetable.own, rhythm.sleep.is_asleep
+        if inputs != self._day_drawn_from:
+            self._day_drawn_from = inputs
+            self._day.show(timeline(engine, width))
+            self._day.border_subtitle = one_line(sleep_in_words(engine))
+
+    def _show(self, shown: Rows[Any]) -> None:
+        if shown is not self._shown:
+            shown.display, self._shown.display = True, False
+            self._shown, self._tabs.active = shown, str(shown.id)
+            self.take_focus()
+
+    def _editable_row(self) -> Row | None:
+        if self._shown is self._lists.routes:
+            return self._lists.routes.current and self._lists.routes.current[1]
+        timer = self._lists.timers.current
+        if timer and timer.alarm:
+            self.notify("It set this alarm itself. Ask it for a change, or press x to delete it.")
+        return timer.schedule if timer and not timer.alarm else None
+
+    def _open_form(self, row: Row | None) -> None:
+        table = str(self._shown.id)
+        values, title = row or _BLANK_ROWS[table], f"{'Edit the' if row else 'New'} {table[:-1]}"
+        settings = settings_of(type(values)).values()
+        self.app.push_screen(
+            Form(title, settings, values, partial(self._save, table, row), unset="")
+        )
+
+    async def _save(self, table: str, row: Row | None, changes: dict[str, Any]) -> None:
+        try:
+            await self.engine.rhythm.change_row(table, row, changes)
+        except FileError as error:
+            if not error.where.startswith(table):
+                raise
+            # The form's own fault needs no path or row number.
+            key = error.where.partition(", ")[2]
+            raise FamiliarError(f"Not saved: {key} {error.fix}".replace("  ", " ")) from None
