@@ -1,7 +1,7 @@
 """One familiar's settings as they stand: read once, kept in memory, read again on a change."""
 
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.layers import read_settings, read_sidecar
 from familiar_engine.config.settings import Settings, Sidecar
-from familiar_engine.config.subscriptions import Subscriptions, read_subscriptions, salvage
+from familiar_engine.config.subscriptions import NONE, Subscriptions, read_subscriptions, salvage
 from familiar_engine.config.typing_settings import Typing
 from familiar_engine.domain.chat import SPOKEN, TYPED, Mode
 from familiar_engine.domain.errors import FileError
@@ -27,25 +27,30 @@ class Backdrop:
     path: Path | None = None
 
 
+_NO_BACKDROP = Backdrop("", "none")
+
+
 class Profile:
-    """Constructing and reloading read the disk; everything else is instant."""
+    """Constructing and refreshing read the disk; everything else is instant."""
 
     def __init__(self, folder: FamiliarFolder) -> None:
         self.folder = folder
-        self._reloading = threading.Lock()
+        self._profiles = (folder, *reversed(folder.defaults))
+        self._refreshing = threading.Lock()
         # Broken at the start, this one raises: the defaults might send words to another provider.
-        self._settings = LastGood(partial(read_settings, folder))
+        self._settings = LastGood(
+            lambda: [each.settings for each in self._profiles], partial(read_settings, folder)
+        )
         self._settings.read = self._reread_settings
         self._subscriptions = LastGood(
-            partial(read_subscriptions, folder.subscriptions), salvage(folder.subscriptions)
+            lambda: [folder.subscriptions], partial(read_subscriptions, folder.subscriptions), NONE
         )
-        self._instructions = {
-            mode: LastGood(partial(self._read_instructions, mode), Backdrop("", "none"))
-            for mode in Mode
-        }
+        if self._subscriptions.value is NONE:
+            self._subscriptions.value = salvage(folder.subscriptions)
+        self._instructions = {mode: self._instructions_for(mode) for mode in Mode}
         self._sidecars: dict[int, LastGood[Sidecar]] = {}
         self.links: dict[int, int] = {}
-        self._reload_sidecars(folder.channels.glob("*.toml"))
+        self._refresh_sidecars([folder.channels])
 
     @property
     def settings(self) -> Settings:
@@ -85,16 +90,11 @@ class Profile:
     def instructions(self, mode: Mode) -> Backdrop:
         return self._instructions[mode].value
 
-    def reload(self, changed: Collection[Path]) -> None:
-        with self._reloading:
-            for file in self._shared_files:
-                file.reload()
-            # There may be hundreds of sidecars, so only those that changed are read.
-            sidecars = {path for path in changed if path.parent == self.folder.channels}
-            if self.folder.channels in changed:
-                sidecars |= {*self.folder.channels.glob("*.toml")}
-                sidecars |= {self.folder.sidecar(place_id) for place_id in self._sidecars}
-            self._reload_sidecars(sidecars)
+    def refresh(self, changed: Collection[Path]) -> bool:
+        """Whether anything differs. Of the sidecars, which are many, only those named count."""
+        with self._refreshing:
+            shared = [file.refresh() for file in self._shared_files]
+            return self._refresh_sidecars(changed) or any(shared)
 
     @property
     def _shared_files(self) -> tuple[LastGood[Any], ...]:
@@ -108,23 +108,35 @@ class Profile:
             raise FileError(self.folder.settings, "", fix)
         return settings, problems
 
-    def _read_instructions(self, mode: Mode) -> tuple[Backdrop, list[FileError]]:
-        for folder in (self.folder, *reversed(self.folder.defaults)):
-            path = folder.instructions(mode)
-            if path.exists():
-                text = read_text(path).strip()
-                return Backdrop(text, "familiar" if folder is self.folder else "default", path), []
-        return Backdrop("", "none"), []
+    def _instructions_for(self, mode: Mode) -> LastGood[Backdrop]:
+        paths = [each.instructions(mode) for each in self._profiles]
 
-    def _reload_sidecars(self, paths: Iterable[Path]) -> None:
-        sidecars = dict(self._sidecars)  # A copy, because the event loop reads the old one.
-        for path in paths:
-            if path.suffix != ".toml" or not path.stem.isdecimal():
-                continue
-            if file := sidecars.get(int(path.stem)):
-                file.reload()
-            else:
-                sidecars[int(path.stem)] = LastGood(partial(read_sidecar, path), Sidecar())
-        self._sidecars = sidecars
-        links = {place_id: file.value.linked_channel for place_id, file in sidecars.items()}
-        self.links = {place_id: to for place_id, to in links.items() if to is not None}
+        def read() -> tuple[Backdrop, list[FileError]]:
+            if not (path := next(filter(Path.exists, paths), None)):
+                return _NO_BACKDROP, []
+            text = read_text(path).strip()
+            return Backdrop(text, "familiar" if path is paths[0] else "default", path), []
+
+        return LastGood(lambda: paths, read, _NO_BACKDROP)
+
+    def _refresh_sidecars(self, changed: Collection[Path]) -> bool:
+        channels, known = self.folder.channels, self._sidecars
+        if channels in changed:
+            changed = [*map(self.folder.sidecar, known), *channels.glob("*.toml")]
+        paths = {int(it.stem): it for it in changed if is_sidecar(it) and it.parent == channels}
+        edited = [id for id in paths if id in known and known[id].refresh()]
+        added = {id: _sidecar_in(path) for id, path in paths.items() if id not in known}
+        if not (edited or added):
+            return False
+        self._sidecars = known | added  # A copy, because the event loop reads the old one.
+        links = {id: file.value.linked_channel for id, file in self._sidecars.items()}
+        self.links = {id: to for id, to in links.items() if to is not None}
+        return True
+
+
+def is_sidecar(path: Path) -> bool:
+    return path.suffix == ".toml" and path.stem.isdecimal()
+
+
+def _sidecar_in(path: Path) -> LastGood[Sidecar]:
+    return LastGood(lambda: [path], partial(read_sidecar, path), Sidecar())

@@ -8,7 +8,7 @@ from pathlib import Path
 from dotenv.parser import Binding, parse_stream
 
 from familiar_engine.config.env_names import mistake_in
-from familiar_engine.config.files import misnamed, normalise, read_exact, write_atomically
+from familiar_engine.config.files import misnamed, normalise, read_exact, with_txt, write_atomically
 from familiar_engine.config.last_good import LastGood
 from familiar_engine.domain.errors import FamiliarError, FileError
 
@@ -23,7 +23,9 @@ class Secrets:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._file: LastGood[dict[str, str]] = LastGood(self._read, {})
+        self._file: LastGood[dict[str, str]] = LastGood(
+            lambda: [path, with_txt(path)], self._read, {}
+        )
         self._hidden: list[str] = []
         self._learn()
 
@@ -36,9 +38,11 @@ class Secrets:
         values = (os.environ.get(name, "").strip() or self._file.value.get(name) for name in names)
         return next(filter(None, values), None)
 
-    def reload(self) -> None:
-        self._file.reload()
+    def refresh(self) -> bool:
+        """Whether the file has changed."""
+        has_changed = self._file.refresh()
         self._learn()
+        return has_changed
 
     def save(self, name: str, value: str) -> None:
         """Sets one line of `.env`, leaves the others as they are, and makes the file private."""
@@ -51,7 +55,7 @@ class Secrets:
         kept = "".join(lines).rstrip("\n")
         after = f"{kept}\n{name}={value}\n" if kept else f"{name}={value}\n"
         write_atomically(self.path, after.replace("\n", newline), private=True)
-        self.reload()
+        self.refresh()
 
     def redact(self, text: str) -> str:
         for secret in self._hidden:

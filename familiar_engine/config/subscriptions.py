@@ -39,6 +39,9 @@ class Subscriptions:
         )
 
 
+NONE = Subscriptions(frozenset(), frozenset(), None)
+
+
 def read_subscriptions(path: Path) -> tuple[Subscriptions, list[FileError]]:
     data = read_toml(path)
     problems = [

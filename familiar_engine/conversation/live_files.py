@@ -12,18 +12,19 @@ from watchfiles import awatch
 from familiar_engine.config.files import misnamed
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.last_good import LastGood
-from familiar_engine.config.profile import Profile
+from familiar_engine.config.profile import Profile, is_sidecar
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import Events, FilesChanged
 from familiar_engine.memory.lore.firing import Lore
 from familiar_engine.memory.lore.shelf import LoreShelf
-from familiar_engine.memory.persona import Persona, read_persona
+from familiar_engine.memory.persona import Persona, persona_sources, read_persona
 
 log = logging.getLogger(__name__)
 
 _QUIET_MS = 50  # Long enough for an editor to finish saving.
 _LONGEST_BURST_MS = 400
+_NOT_A_SIDECAR = "is not read; name it after the channel's id, as in 1234.toml"
 
 
 class LiveFiles:
@@ -33,8 +34,14 @@ class LiveFiles:
         self.folder = folder
         self.secrets = secrets
         self.profile = Profile(folder)
-        self._persona = LastGood(partial(read_persona, folder))
-        self._misnamed = LastGood(lambda: (None, _misnamed_in(folder)))
+        self._persona = LastGood(partial(persona_sources, folder), partial(read_persona, folder))
+        self._misnamed = LastGood(
+            lambda: [folder.path, folder.channels, folder.self_notes],
+            lambda: (None, _misnamed_in(folder)),
+        )
+        self._refreshing = threading.Lock()
+        # The watcher will tell of these too, when there is nothing left to announce.
+        self._own_edits: set[Path] = set()
         self._books = LoreShelf(folder.lorebooks)
         self._lore: Lore | None = None
         self._reading_lore = threading.Lock()
@@ -56,18 +63,22 @@ class LiveFiles:
         return [problem for each in files for problem in each.problems]
 
     async def lore(self) -> Lore:
-        return self._lore or await asyncio.to_thread(self._read_lore, ())
+        return self._lore or await asyncio.to_thread(self._read_lore, again=False)
 
     async def edit(self, write: Callable[[], Path]) -> None:
         """Runs one of config's writers. Its change is in force when this returns."""
-        await self.reload([await asyncio.to_thread(write)])
+        path = await asyncio.to_thread(write)
+        self._own_edits.add(path)
+        await self.reload([path])
 
-    async def reload(self, changed: Collection[Path]) -> None:
+    async def reload(self, changed: Collection[Path], *, only_if_new: bool = False) -> None:
+        """Sidecars and lore are many files, so they are looked at only if `changed` has any."""
         known = set(map(str, self.problems))
-        await asyncio.to_thread(self._read_again, changed)
+        is_new = await asyncio.to_thread(self._refresh, changed)
         for problem in set(map(str, self.problems)) - known:
             log.warning("%s", problem)
-        self._events.publish(FilesChanged())
+        if is_new or not only_if_new:
+            self._events.publish(FilesChanged())
 
     async def watch(self) -> None:
         """Follows hand edits, and other processes' edits, until cancelled."""
@@ -104,7 +115,10 @@ class LiveFiles:
             stop_event=stop,
             recursive=recursive,
         ):
-            await self.reload({Path(path) for _, path in changes})
+            paths = {Path(path) for _, path in changes}
+            are_own = paths <= self._own_edits
+            self._own_edits -= paths
+            await self.reload(paths, only_if_new=are_own)
 
     def _matters(self, path: Path) -> bool:
         """Of memory/, only the persona and the lorebooks are read here."""
@@ -119,25 +133,31 @@ class LiveFiles:
         is_on_the_way = path.is_relative_to(books) or books.is_relative_to(path)
         return is_on_the_way and not path.name.startswith(".")
 
-    def _read_again(self, changed: Collection[Path]) -> None:
-        self.profile.reload(changed)
-        self._persona.reload()
-        self.secrets.reload()
-        self._misnamed.reload()
-        if lore := list(filter(self._is_lore, changed)):
-            self._read_lore(lore)
+    def _refresh(self, changed: Collection[Path]) -> bool:
+        with self._refreshing:
+            files = (self._persona, self.secrets, self._misnamed)
+            news = [self.profile.refresh(changed), *(each.refresh() for each in files)]
+        if any(map(self._is_lore, changed)):
+            self._read_lore(again=True)
+        return any(news)
 
-    def _read_lore(self, changed: Collection[Path]) -> Lore:
+    def _read_lore(self, *, again: bool) -> Lore:
         with self._reading_lore:
-            if changed or not self._lore:
-                self._lore = Lore(self._books.read(changed))
+            if again or not self._lore:
+                self._lore = Lore(self._books.read())
             return self._lore
 
 
 def _misnamed_in(folder: FamiliarFolder) -> list[FileError]:
     paths = (folder.settings, folder.subscriptions, folder.character)
     within = (folder.channels.glob("*.toml.txt"), folder.self_notes.glob("*.md.txt"))
-    return misnamed(*paths, *(each.with_suffix("") for found in within for each in found))
+    strays = [
+        each for each in folder.channels.glob("[!.]*.[tT][oO][mM][lL]") if not is_sidecar(each)
+    ]
+    return [
+        *misnamed(*paths, *(each.with_suffix("") for found in within for each in found)),
+        *(FileError(each, "", _NOT_A_SIDECAR) for each in strays),
+    ]
 
 
 def _is_setting(path: Path) -> bool:

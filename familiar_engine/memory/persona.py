@@ -99,6 +99,10 @@ class Persona:
         return list(filter(None, found))
 
 
+def persona_sources(folder: FamiliarFolder) -> list[Path]:
+    return [folder.character, *folder.self_notes.glob("*"), *folder.self_notes.glob("*/*")]
+
+
 def read_persona(folder: FamiliarFolder) -> tuple[Persona, list[FileError]]:
     fields = dict.fromkeys((*TEXT_FIELDS, NICKNAME, DEPTH_NOTE), "")
     lists: dict[str, list[str]] = {name: [] for name in GREETING_LISTS}

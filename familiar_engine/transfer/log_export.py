@@ -2,14 +2,11 @@
 
 import asyncio
 import json
-import os
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import BinaryIO
 
-from familiar_engine.domain.errors import FamiliarError, FileError
+from familiar_engine.config.files import new_file as new_file
+from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.store.transfer_in import Entry
 from familiar_engine.store.transfer_out import Outflow
@@ -45,32 +42,6 @@ async def export_log(
             done += len(entries)
             on_progress("Writing", done, total)
     return done
-
-
-@contextmanager
-def new_file(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
-    """It appears whole or not at all, and only its owner may read it."""
-
-    def check_free() -> None:
-        if path.exists() and not path.is_file():
-            raise FileError(path, "", "is not an ordinary file; choose another name")
-        if path.exists() and not overwrite:
-            raise FileError(path, "", "exists already; add --force to replace it")
-
-    try:
-        check_free()
-        target = path.resolve()
-        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".tmp")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                yield file
-                os.fsync(file.fileno())
-            check_free()
-            Path(draft).replace(target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise FileError(path, "", f"cannot be written ({error.strerror})") from error
 
 
 def _encode(line: Line, redact: Callable[[str], str]) -> bytes:

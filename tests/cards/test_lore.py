@@ -184,5 +184,5 @@ def test_entries_as_people_write_them(tmp_path):
     assert "did you mean constant?" in str(shelf.problems[0])
     assert "never fires" in str(shelf.problems[1])
     write("b.md", "+++\nkeys = [eel]\n+++\nBroken")
-    assert sent(Lore(shelf.read([tmp_path / "b.md"])), "eel") == ["B", "A"]
+    assert sent(Lore(shelf.read()), "eel") == ["B", "A"]
     assert "b.md: line 2: put text in" in str(shelf.problems[0])

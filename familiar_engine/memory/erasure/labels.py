@@ -92,7 +92,7 @@ class Labels:
                     raise FileError(path, "", f"cannot be deleted ({error.strerror})") from error
             changed = [change_sidecar(profile.folder, id, {"channel_name": ""}) for id in untitled]
             if changed:
-                profile.reload(changed)
+                profile.refresh(changed)
 
         await asyncio.to_thread(remove)
 

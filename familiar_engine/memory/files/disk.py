@@ -4,12 +4,12 @@ import codecs
 import os
 import re
 import shutil
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from familiar_engine.config.files import MAX_FILE_BYTES
+from familiar_engine.config.stamps import stamp_from
 from familiar_engine.domain.errors import ChangedMeanwhileError, FileError
 
 MAX_FILES = 20_000
@@ -17,13 +17,9 @@ MAX_TOTAL_BYTES = 64 * 1024 * 1024
 _MAX_DEPTH = 16
 # A file that is too long to use is still read this far, so that an erasure reaches it.
 _MAX_READ_BYTES = 8 * MAX_FILE_BYTES
-_CLOCK_TICK_NS = 50_000_000
 _LEARNED = ("people", "topics", "sessions")
 _SUBJECT = re.compile(rf'(?:{"|".join(_LEARNED)})(?:/(?!\.)[^\x00-\x1f\x7f/\\:*?"<>|]+){{1,4}}')
 _IS_LINK = "is a symbolic link, which is not followed; put the real thing there"
-
-# Differs once a file has changed. None if it is too soon after a change to tell.
-Signature = tuple[int, int, int] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,23 +64,18 @@ class Disk:
         self.root = root
         self._draft = root / ".draft"
 
-    def scan(self) -> tuple[dict[str, Signature], list[FileError]]:
-        """Every Markdown file but the persona's and the lorebooks', as far as the limits allow."""
-        found: dict[str, Signature] = {}
+    def scan(self) -> tuple[dict[str, object], list[FileError]]:
+        """The stamp of each Markdown file but the persona's and the lorebooks', within limits."""
+        found: dict[str, object] = {}
         problems: list[FileError] = []
-        total, settled_ns = 0, time.time_ns() - _CLOCK_TICK_NS
+        total = 0
         for name, status in self._walk("", problems):
             total += min(status.st_size, _MAX_READ_BYTES)
             if len(found) == MAX_FILES or total > MAX_TOTAL_BYTES:
                 limit = f"{MAX_FILES:,} files or {MAX_TOTAL_BYTES >> 20} MiB"
                 fix = f"is over the limit of {limit}, so {name} and the rest are not read"
                 return found, [*problems, FileError(self.root, "", fix)]
-            signature = (
-                status.st_mtime_ns ^ status.st_ctime_ns << 1,
-                status.st_size,
-                status.st_ino,
-            )
-            found[name] = signature if status.st_ctime_ns < settled_ns else None
+            found[name] = stamp_from(status)
         return found, problems
 
     def read(self, name: str) -> Contents:

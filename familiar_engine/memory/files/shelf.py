@@ -6,7 +6,7 @@ from pathlib import Path
 
 from familiar_engine.domain.errors import ChangedMeanwhileError, FileError
 from familiar_engine.domain.memory import Passage
-from familiar_engine.memory.files.disk import Contents, Disk, Signature, is_subject
+from familiar_engine.memory.files.disk import Contents, Disk, is_subject
 from familiar_engine.memory.files.known import Known
 from familiar_engine.memory.files.reading import Offer, Reading, read, subject_of
 from familiar_engine.memory.people import Described
@@ -20,7 +20,7 @@ class Shelf:
         self.disk = Disk(root)
         self._offers: dict[str, Offer] = {}
         # A file that is missing here is read again.
-        self._signatures: dict[str, Signature] = {}
+        self._stamps: dict[str, object] = {}
         self._scan_problems: list[FileError] = []
         self._unsettled: set[str] = set()
 
@@ -30,13 +30,11 @@ class Shelf:
         """Reads what has changed on disk, and the files of these subjects."""
         found, self._scan_problems = self.disk.scan()
         names = {f"{subject}.md" for subject in subjects} | self._unsettled
-        names |= {
-            name for name, now in found.items() if not now or now != self._signatures.get(name)
-        }
+        names |= {name for name, now in found.items() if now != self._stamps.get(name)}
         names |= {
             name for name, offer in self._offers.items() if name not in found or offer.problem
         }
-        self._signatures, self._unsettled = found, set()
+        self._stamps, self._unsettled = found, set()
         readings = [each for name in names if (each := self._read(name, known, ledger))]
         released = {
             revision.old_id or 0
@@ -95,7 +93,7 @@ class Shelf:
             {
                 name[len("people/") : -len(".md")]: offer.described
                 for name, offer in offers
-                if name.startswith("people/") and self._signatures.get(name, False) is not False
+                if name.startswith("people/") and name in self._stamps
             },
             list({str(each): each for each in problems}.values()),
         )
@@ -103,7 +101,7 @@ class Shelf:
     def _read(self, name: str, known: Known, ledger: Mapping[str, Shown]) -> Reading | None:
         subject = subject_of(name)
         try:
-            if name in self._signatures:
+            if name in self._stamps:
                 contents = self.disk.read(name)
             elif is_subject(subject) and (subject in ledger or known.versions(subject)):
                 self.disk.check_vacant(name)

@@ -1,14 +1,12 @@
 """The lorebooks on disk. Only the files that have changed are read again."""
 
 import os
-from collections.abc import Callable, Collection
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from familiar_engine.config.front_matter import read_with_settings
-from familiar_engine.config.last_good import LastGood
 from familiar_engine.config.schema import unknown_keys, validate
+from familiar_engine.config.stamps import stamp_of
 from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.errors import FileError
 from familiar_engine.memory.lore.books import (
@@ -21,10 +19,13 @@ from familiar_engine.memory.lore.books import (
 )
 from familiar_engine.memory.lore.patterns import faults_in
 
-Value = TypeVar("Value")
-
-_UNREAD = Entry("", Rules(enabled=False), "")
 _NEVER_FIRES = 'never fires; open it with +++, keys = ["a word"] and +++, each on its own line'
+
+
+class _Reading(NamedTuple):
+    stamp: object
+    value: Any
+    problems: list[FileError]
 
 
 class LoreShelf:
@@ -33,44 +34,33 @@ class LoreShelf:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.problems: list[FileError] = []
-        self._files: dict[str, tuple[object, LastGood[Any]]] = {}
+        self._readings: dict[str, _Reading] = {}
 
-    def read(self, changed: Collection[Path] = ()) -> list[Book]:
+    def read(self) -> list[Book]:
         """A file that is broken counts as it last made sense."""
-        stale = set(map(str, changed))
-        known = {path: file for path, file in self._files.items() if path not in stale}
-        previous, self._files = self._files, {}
         problems: list[FileError] = []
+        listing = self._listing(problems)
+        self._readings = {
+            file.path: self._current(file) for files in listing.values() for file in files
+        }
+        self.problems = problems + [it for each in self._readings.values() for it in each.problems]
+        return [self._book(folder, files) for folder, files in listing.items()]
 
-        def current(
-            file: os.DirEntry[str], read: Callable[[Path], tuple[Value, list[FileError]]], at: Value
-        ) -> Value:
-            status = file.stat()
-            signature = status.st_mtime_ns, status.st_size, status.st_ino
-            if file.path not in previous:
-                reading = LastGood(partial(read, Path(file.path)), at)
-            else:
-                reading = previous[file.path][1]
-                if file.path not in known or known[file.path][0] != signature:
-                    reading.reload()
-            self._files[file.path] = signature, reading
-            problems.extend(reading.problems)
-            return reading.value
+    def _book(self, folder: str, files: list[os.DirEntry[str]]) -> Book:
+        values = [self._readings[file.path].value for file in files]
+        settings = next((each for each in values if isinstance(each, BookSettings)), BookSettings())
+        return Book(folder, settings, tuple(each for each in values if isinstance(each, Entry)))
 
-        books = []
-        for folder, files in self._listing(problems).items():
-            settings, entries = BookSettings(), []
-            for file in files:
-                try:
-                    if file.name.lower() == BOOK_FILE:
-                        settings = current(file, _read_settings, BookSettings(enabled=False))
-                    elif (entry := current(file, _read_entry, _UNREAD)) is not _UNREAD:
-                        entries.append(entry)
-                except FileNotFoundError:
-                    continue
-            books.append(Book(folder, settings, tuple(entries)))
-        self.problems = problems
-        return books
+    def _current(self, file: os.DirEntry[str]) -> _Reading:
+        stamp, last = stamp_of(file), self._readings.get(file.path)
+        if last and last.stamp == stamp:
+            return last
+        is_settings = file.name.lower() == BOOK_FILE
+        try:
+            return _Reading(stamp, *(_read_settings if is_settings else _read_entry)(Path(file)))
+        except FileError as error:
+            unread = BookSettings(enabled=False) if is_settings else None
+            return _Reading(None, last.value if last else unread, [error])
 
     def _listing(self, problems: list[FileError]) -> dict[str, list[os.DirEntry[str]]]:
         found: dict[str, list[os.DirEntry[str]]] = {}

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from familiar_engine.config.files import new_file
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.layers import settings_with
 from familiar_engine.config.rhythm_settings import Route, Schedule
 from familiar_engine.config.toml.edit import AddRow, Edit, Set, edit_toml
 from familiar_engine.domain.errors import FileError
 from familiar_engine.memory.mind import Mind
-from familiar_engine.transfer.log_export import new_file
 from familiar_engine.transfer.report import OnProgress, Report
 from familiar_engine.transfer.volute.settings import MODEL, Carried
 from familiar_engine.transfer.volute.source import MindFolder
