@@ -21,6 +21,10 @@ def well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
 def without_reasoning(text: str) -> str:
     return _REASONING.sub("", text).strip()
 
