@@ -26,10 +26,12 @@ BY_FILE = "file"
 
 # Given the entity as it is on disk, says what it is to be. None stands for no entity.
 Plan = Callable[[Entity | None], Entity | None]
+# A person, or what stands for one in a revision.
+Maker = Author | str
 
 
 class Cast:
-    """Who may make a change is decided above, in conversation/cast_*.py."""
+    """Who may make a change is decided above, in conversation/cast/."""
 
     def __init__(self, parts: MemoryParts) -> None:
         self.changes = CastChanges(parts.history.connection)
@@ -161,7 +163,7 @@ class Cast:
             self.files.highest_id = max(self.files.highest_id, await self.changes.highest_id()) + 1
             return self.files.highest_id
 
-    async def revise(self, id: int, made_by: str, plan: Plan) -> None:
+    async def revise(self, id: int, made_by: Maker, plan: Plan) -> None:
         """`plan` runs in a thread, and may raise to leave everything as it was."""
         async with self._writing:
             await self._scan()
@@ -242,7 +244,7 @@ class Cast:
         self._rooms = {id: frozenset(x.room for x in some) for id, some in by_entity.items()}
         self._parts.events.publish(CastChanged())
 
-    async def _scan(self, made_by: dict[int, str] | None = None) -> None:
+    async def _scan(self, made_by: dict[int, Maker] | None = None) -> None:
         old, problems = self._entities, list(map(str, self.problems))
         new = await asyncio.to_thread(self.files.scan, self._parts.persona().name)
         changed = [id for id in sorted({*old, *new}) if old.get(id) is not new.get(id)]
@@ -255,12 +257,13 @@ class Cast:
             await self._note(id, (made_by or {}).get(id, BY_FILE), old.get(id), new.get(id))
         self._parts.events.publish(CastChanged())
 
-    async def _note(self, id: int, by: str, before: Entity | None, after: Entity | None) -> None:
+    async def _note(self, id: int, by: Maker, before: Entity | None, after: Entity | None) -> None:
         if id == FAMILIAR and before and after:  # Its name is the persona's.
             before = before.with_details(name=after.name)
         if before != after:
             old, new = (each.state() if each else None for each in (before, after))
-            await self.changes.revise(Revision(id, self._parts.clock.now(), by, old, new))
+            slug, name = (by, "") if isinstance(by, str) else (by.slug, by.label)
+            await self.changes.revise(Revision(id, self._parts.clock.now(), slug, old, new, name))
 
     def _take(self, entities: dict[int, Entity]) -> None:
         bound = defaultdict(list)

@@ -1,6 +1,6 @@
 """Writes a change back to a familiar's files. Each function blocks, and returns the file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +9,19 @@ from pydantic import BaseModel
 from familiar_engine.config.files import normalise, read_exact, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.layers import settings_with
-from familiar_engine.config.rhythm_settings import Row
+from familiar_engine.config.rhythm_settings import Route, Row
 from familiar_engine.config.schema import find_setting, row_model, validate
 from familiar_engine.config.settings import Settings, Sidecar
 from familiar_engine.config.shaping_settings import Subagent
-from familiar_engine.config.toml.edit import AddRow, Edit, RemoveRows, Set, SetInRow, edit_toml
+from familiar_engine.config.toml.edit import (
+    AddRow,
+    Edit,
+    RemoveRows,
+    Set,
+    SetInRow,
+    SwapRows,
+    edit_toml,
+)
 from familiar_engine.domain.errors import ChangedMeanwhileError, FamiliarError
 from familiar_engine.domain.text import well_formed
 
@@ -39,9 +47,7 @@ def change_row(
     }
 
     def plan(own: dict[str, Any]) -> list[Edit]:
-        rows = getattr(settings_with(folder, own)[0], table)
-        if rows and table not in own:
-            raise FamiliarError(f"Its {table} come from _default/character.toml. Edit them there.")
+        rows = _own_rows(folder, own, table)
         if not before:
             return [AddRow(table, {k: value for k, value in values.items() if value is not None})]
         if before not in rows:
@@ -53,6 +59,18 @@ def change_row(
 
     edit_toml(path, plan, lambda own: settings_with(folder, own))
     return path
+
+
+def swap_routes(folder: FamiliarFolder, index: int, pair: Sequence[Route]) -> Path:
+    """The route at `index` and the next change places, if they still say `pair`."""
+
+    def plan(own: dict[str, Any]) -> list[Edit]:
+        if _own_rows(folder, own, "routes")[index : index + 2] != list(pair):
+            raise ChangedMeanwhileError
+        return [SwapRows("routes", index)]
+
+    edit_toml(folder.settings, plan, lambda own: settings_with(folder, own))
+    return folder.settings
 
 
 def change_subagent(
@@ -99,6 +117,13 @@ def change_text(path: Path, before: str, after: str) -> Path:
         raise ChangedMeanwhileError
     write_atomically(path, normalise(after).replace("\n", "\r\n" if "\r\n" in current else "\n"))
     return path
+
+
+def _own_rows(folder: FamiliarFolder, own: dict[str, Any], table: str) -> list[Row]:
+    rows: list[Row] = getattr(settings_with(folder, own)[0], table)
+    if rows and table not in own:
+        raise FamiliarError(f"Its {table} come from _default/character.toml. Edit them there.")
+    return rows
 
 
 def _edit(model: type[BaseModel], key: str, value: object) -> Set:

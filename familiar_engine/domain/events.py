@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from familiar_engine.domain.calls import Call
 from familiar_engine.domain.chat import Turn
+from familiar_engine.domain.staging import Staging
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class DraftChanged:
     place_id: int
     text: str = ""
     status: str = ""
+    staging: Staging = field(default_factory=Staging)
 
 
 @dataclass(frozen=True, slots=True)

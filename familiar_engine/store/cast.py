@@ -37,6 +37,7 @@ class Revision:
     made_by: str
     before: State | None
     after: State | None
+    maker_name: str = ""
     id: int = 0
 
 
@@ -96,6 +97,7 @@ class CastChanges(Repository):
             "entity_id": revision.entity_id,
             "at": timestamp(revision.at),
             "made_by": revision.made_by,
+            "maker_name": revision.maker_name,
             "before": json.dumps(revision.before, ensure_ascii=False),
             "after": json.dumps(revision.after, ensure_ascii=False),
         }
@@ -126,6 +128,7 @@ class CastChanges(Repository):
                 row["made_by"],
                 json.loads(row["before"]),
                 json.loads(row["after"]),
+                row["maker_name"],
                 row["id"],
             )
             for row in rows

@@ -54,7 +54,16 @@ class SetInRow:
     value: Value | None
 
 
-Edit = Set | AddRow | RemoveRows | SetInRow
+@dataclass(frozen=True)
+class SwapRows:
+    """A row of [[table]] changes places with the next."""
+
+    table: str
+    index: int
+
+
+RowEdit = AddRow | RemoveRows | SetInRow | SwapRows
+Edit = Set | RowEdit
 
 
 def edit_toml(
@@ -152,9 +161,7 @@ def _update_list(text: TomlText, key: tuple[str, ...], old: list[Any], new: list
     text.append(key, new[kept:])
 
 
-def _edit_rows(
-    edit: AddRow | RemoveRows | SetInRow, text: TomlText, data: dict[str, Any], path: Path
-) -> None:
+def _edit_rows(edit: RowEdit, text: TomlText, data: dict[str, Any], path: Path) -> None:
     name = fold(edit.table)
     rows = data.get(name, [])
     if rows != [] and not _are_rows(rows):
@@ -166,6 +173,9 @@ def _edit_rows(
         row = rows[edit.index] | {fold(edit.key): edit.value}
         rows[edit.index] = {key: value for key, value in row.items() if value is not None}
         text.set_in_row(edit.table, edit.index, edit.key, edit.value)
+    elif isinstance(edit, SwapRows):
+        rows.insert(edit.index, rows.pop(edit.index + 1))
+        text.swap_rows(edit.table, edit.index)
     else:
         dropped = [index for index, row in enumerate(rows) if edit.matches(row)]
         data[name] = [row for index, row in enumerate(rows) if index not in dropped]

@@ -9,6 +9,7 @@ import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import tomlkit
 from tomlkit.container import Container
@@ -103,6 +104,28 @@ class TomlText:
                     (None, _comments_in(row)) if index in indexes else (name, AoT([row]))
                     for index, row in enumerate(entry.item.body)
                 ]
+
+    def swap_rows(self, name: str, index: int) -> None:
+        """With the next. Each takes along the comments in it and just above it."""
+        with self._document() as document:
+            entry = _find(document, (name,))
+            assert entry and isinstance(entry.item, AoT | Array)
+            rows, body, at = entry.item, entry.scope.body, entry.index + index
+            first, second = rows[index], rows[index + 1]
+            if isinstance(rows, Array):
+                rows[index], rows[index + 1] = second, first
+                return
+            key = body[entry.index][0]
+            body[entry.index : entry.index + 1] = [(key, AoT([row])) for row in rows.body]
+            above_second, above_first = _take_comments(body, at + 1), _take_comments(body, at)
+            gap, rest = _take_lead_in(first), _take_lead_in(second)
+            body[at : at + 2] = [
+                (None, Whitespace(above_second)),
+                body[at + 1],
+                (None, Whitespace(gap + above_first)),
+                body[at],
+                (None, Whitespace(rest)),
+            ]
 
     @contextmanager
     def _document(self) -> Iterator[Container]:
@@ -210,6 +233,21 @@ def _take_lead_in(table: Item) -> str:
     lead_in = "".join(item.as_string() for _, item in body[start:])
     del body[start:]
     return lead_in
+
+
+def _take_comments(body: list[tuple[Any, Item]], end: int) -> str:
+    """Cuts out the comment lines just above `body[end]`, which may be filed in the table before."""
+    if not end:
+        return ""
+    name, before = body[end - 1]
+    if isinstance(before, Table | AoT) and not name.is_dotted():
+        inner = (before.body[-1] if isinstance(before, AoT) else before).value.body
+        return _take_comments(inner, len(inner))
+    comments = ""
+    while end and isinstance(comment := body[end - 1][1], Comment):
+        end -= 1
+        comments, body[end] = comment.as_string() + comments, (None, Null())
+    return comments
 
 
 def _comments_in(item: Item) -> Item:

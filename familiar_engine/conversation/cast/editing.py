@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from familiar_engine.cast import access
-from familiar_engine.cast.cast import BY_PANEL, Cast
+from familiar_engine.cast.cast import BY_PANEL, Cast, Maker
 from familiar_engine.cast.entity import Details, Entity
 from familiar_engine.cast.standing import standing, with_standing
 from familiar_engine.cast.undoing import undone
@@ -202,8 +202,8 @@ def _as_it_looks(name: str) -> str:
     return "".join(each for each in plain if each.isprintable()).strip()
 
 
-def _hand_of(caller: Caller | None) -> str:
-    return caller.author.slug if caller else BY_PANEL
+def _hand_of(caller: Caller | None) -> Maker:
+    return caller.author if caller else BY_PANEL
 
 
 def _given_to(entity: Entity, owner: Caller) -> Entity:

@@ -66,7 +66,7 @@ class Replier:
             return await self.writer.finish(draft, reply, on_text)
 
         reply = Reply(place, window.answers, write, draft, scene.direction.staging)
-        self.events.publish(DraftChanged(place.id, status="thinking"))
+        self.events.publish(DraftChanged(place.id, "", "thinking", reply.staging))
         try:
             failure = await self._deliver(reply, outlet, window.room)
         finally:

@@ -51,10 +51,10 @@ class Writer:
 
     async def finish(self, draft: Draft, reply: Reply, on_text: Callable[[str], None]) -> str:
         place_id, publish = reply.place.id, self.events.publish
-        draft.on_delay = lambda why: publish(DraftChanged(place_id, status=why))
+        draft.on_delay = lambda why: publish(DraftChanged(place_id, "", why, reply.staging))
         draft.follow(on_text)
         tidy, staging = partial(self._tidy, draft.scene), reply.staging
-        draft.follow(lambda text: publish(DraftChanged(place_id, tidy(text), "thinking")))
+        draft.follow(lambda text: publish(DraftChanged(place_id, tidy(text), "thinking", staging)))
         prompt = await draft.prompt
         # Written while the model works, and so on disk by the time the reply is seen.
         recording = asyncio.create_task(self.last_context.record(prompt))

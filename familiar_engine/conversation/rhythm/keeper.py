@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from familiar_engine.config.editing import change_row, change_settings
+from familiar_engine.config.editing import change_row, change_settings, swap_routes
 from familiar_engine.config.rhythm_settings import Row
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.inbox import Inbox
@@ -138,6 +138,11 @@ class Rhythm:
         """Adds, changes or removes a schedule or a route."""
         await self._files.edit(partial(change_row, self._files.folder, table, before, changes))
 
+    async def swap_routes(self, index: int) -> None:
+        """The route at `index` and the next change places."""
+        pair = self._files.profile.settings.routes[index : index + 2]
+        await self._files.edit(partial(swap_routes, self._files.folder, index, pair))
+
     async def _save(self, changes: Mapping[str, object]) -> None:
         await self._files.edit(partial(change_settings, self._files.folder, changes))
 
@@ -147,8 +152,7 @@ class Rhythm:
             log.info("It fell asleep" if is_asleep else "It woke")
             if is_asleep:
                 self._bedtime.start(self._consolidate(), "Bedtime")
-        if self._was_capped and not is_capped:
-            self._notices.start_afresh(only_calls=False)
+        self._notices.follow_cap(self._reach.call_place_id())
         if (is_asleep, is_capped) != (self._was_asleep, self._was_capped):
             self._was_asleep, self._was_capped = is_asleep, is_capped
             self._parts.announce()
@@ -177,7 +181,7 @@ class Rhythm:
         elif isinstance(event, VoiceChanged):
             if self._call_place_id != (place_id := self._reach.call_place_id()):
                 self._call_place_id = place_id
-                self._notices.start_afresh(only_calls=True)
+                self._notices.follow_cap(place_id)
                 self._stirred.set()
         elif isinstance(event, RhythmChanged | FilesChanged | LinkChanged):
             self._stirred.set()

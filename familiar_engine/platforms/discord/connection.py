@@ -20,7 +20,6 @@ from familiar_engine.platforms.discord.directory import (
     MISSING_INTENT,
     Listing,
     invite_link,
-    listings,
 )
 from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, DiscordOutlet
@@ -75,7 +74,7 @@ class DiscordConnection:
         return len(self._client.guilds) if self._client else 0
 
     def listings(self) -> list[Listing]:
-        return listings(self._client) if self._client else []
+        return self._client.places.listings() if self._client else []
 
     def reconnect(self) -> None:
         self._restart.set()

@@ -11,6 +11,7 @@ from familiar_engine.domain.chat import Place
 from familiar_engine.domain.events import Events, PlacesChanged
 from familiar_engine.domain.readers import OPEN
 from familiar_engine.platforms.discord.access import Access
+from familiar_engine.platforms.discord.directory import Listing, listings
 from familiar_engine.platforms.discord.translate import place_of
 from familiar_engine.store.places import Places
 
@@ -23,13 +24,22 @@ class KnownPlaces:
         self._doubted: set[int] = set()
         self._changes = 0
         self._in_order = asyncio.Lock()
+        self._listings: list[Listing] | None = None
+
+    def listings(self) -> list[Listing]:
+        """Kept until something changes, since each channel's permissions are worked out."""
+        if self._listings is None:
+            self._listings = listings(self._client)
+        return self._listings
 
     def doubt_all(self) -> None:
         """Anything may have changed while the bot was away."""
+        self._listings = None
         self._doubted |= {each.server_id for each in self._places.known.values() if each.server_id}
 
     async def bring_up_to_date(self, *changed_server_ids: int) -> None:
         """Returns once every change that has been heard of is in force."""
+        self._listings = None
         self._doubted.update(changed_server_ids)
         self._changes += len(changed_server_ids)
         async with self._in_order:
