@@ -1,5 +1,6 @@
 """What every part of memory works with."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from familiar_engine.memory.audiences import Audiences
 from familiar_engine.memory.persona import Persona
 from familiar_engine.providers.models import Models
 from familiar_engine.store.history import History
+
+_ANSWER_S = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +29,10 @@ class MemoryParts:
     clock: Clock
 
 
-def is_before_a_reply(event: Event) -> bool:
-    """Background work does not wake for these: a prompt should have the machine to itself."""
-    unsettled = (TurnState.ARRIVED, TurnState.DUE)
-    return isinstance(event, TurnRecorded) and event.turn.state in unsettled
+def wake_for(event: Event, wake: Callable[[], None]) -> None:
+    """Wakes background work, but not ahead of a prompt: that should have the machine to itself."""
+    state = event.turn.state if isinstance(event, TurnRecorded) else None
+    if state is TurnState.CUT_OFF:  # By someone who is about to be answered.
+        asyncio.get_running_loop().call_later(_ANSWER_S, wake)
+    elif state not in (TurnState.ARRIVED, TurnState.DUE, TurnState.ANSWERED):
+        wake()

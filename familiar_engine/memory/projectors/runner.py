@@ -19,7 +19,7 @@ from familiar_engine.domain.events import (
     TurnRecorded,
     TurnsRevised,
 )
-from familiar_engine.memory.parts import MemoryParts, is_before_a_reply
+from familiar_engine.memory.parts import MemoryParts, wake_for
 from familiar_engine.memory.people import People
 from familiar_engine.memory.projectors.projector import Due, Projector
 from familiar_engine.memory.projectors.setbacks import FIRST_REST, Setbacks
@@ -191,8 +191,7 @@ class Projectors:
             post.projector.notice(event)
             if isinstance(event, FilesChanged):  # The key or the model may have been mended.
                 post.setbacks = Setbacks()
-        if not is_before_a_reply(event):
-            self._stirred.set()
+        wake_for(event, self._stirred.set)
 
     def _post(self, name: str) -> _Post:
         if name not in self._posts:

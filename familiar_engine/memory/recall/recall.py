@@ -17,7 +17,7 @@ from familiar_engine.domain.events import (
 from familiar_engine.domain.memory import Recollection
 from familiar_engine.domain.text import well_formed
 from familiar_engine.memory.files.library import Library
-from familiar_engine.memory.parts import MemoryParts, is_before_a_reply
+from familiar_engine.memory.parts import MemoryParts, wake_for
 from familiar_engine.memory.people import People
 from familiar_engine.memory.recall.candidates import UNINDEXED_READ
 from familiar_engine.memory.recall.finder import Finder
@@ -144,9 +144,8 @@ class Recall:
         await self._meaning.close()
 
     def _notice(self, event: Event) -> None:
-        matters = isinstance(event, TurnRecorded | TurnsRevised | MemoriesChanged | FilesChanged)
-        if matters and not is_before_a_reply(event):
-            self._wake()
+        if isinstance(event, TurnRecorded | TurnsRevised | MemoriesChanged | FilesChanged):
+            wake_for(event, self._wake)
 
     async def _newest_id(self) -> int:
         return await self._search.read(self._search.newest_id)

@@ -14,9 +14,10 @@ SILENCE = b"\xf8\xff\xfe"
 _HEARD_FRAME_SAMPLES = round(HEARING_RATE * FRAME_S)
 _LONGEST_PACKET_SAMPLES = 6 * _HEARD_FRAME_SAMPLES
 _LARGEST_FRAME_BYTES = 1275
-_APPLICATION_AUDIO = 2049
-_SET_BITRATE, _SET_COMPLEXITY, _SET_INBAND_FEC, _SET_EXPECTED_LOSS = 4002, 4010, 4012, 4014
-_SETTINGS = {_SET_BITRATE: 64_000, _SET_COMPLEXITY: 5, _SET_INBAND_FEC: 1, _SET_EXPECTED_LOSS: 5}
+# At this bitrate Opus uses only the layer that this keeps, and it looks 4 ms less far ahead.
+_APPLICATION_LOW_DELAY = 2051
+_SET_BITRATE, _SET_COMPLEXITY, _SET_EXPECTED_LOSS = 4002, 4010, 4014
+_SETTINGS = {_SET_BITRATE: 64_000, _SET_COMPLEXITY: 5, _SET_EXPECTED_LOSS: 5}
 _REINSTALL = "Reinstall the av package from its wheel."
 
 
@@ -74,7 +75,7 @@ class Encoder:
         self._opus = library()
         self._state = ctypes.create_string_buffer(self._opus.opus_encoder_get_size(1))
         self._packet = ctypes.create_string_buffer(_LARGEST_FRAME_BYTES)
-        self._opus.opus_encoder_init(self._state, SPEAKING_RATE, 1, _APPLICATION_AUDIO)
+        self._opus.opus_encoder_init(self._state, SPEAKING_RATE, 1, _APPLICATION_LOW_DELAY)
         for request, value in _SETTINGS.items():
             self._opus.opus_encoder_ctl(self._state, request, c_int(value))
 

@@ -21,7 +21,7 @@ KEEPALIVE_S = 5.0
 # These tell listeners' decoders that a gap is a pause and not a loss.
 _CLOSING_SILENCES = 5
 # A reply need not wait for the beat that the last one ended on.
-_EAGER_S = FRAME_S / 4
+_EAGER_S = FRAME_S / 10
 
 
 class Sender:
