@@ -160,6 +160,21 @@ async def test_a_retry_neither_doubles_nor_loses_an_answer(staged, home, inn, ll
     assert [name for name, _ in posts(inn.tavern)] == [None, None, "Aria", "Aria"]
 
 
+async def test_someone_who_is_shut_out_does_not_end_anothers_retry(staged, home, inn, llm, clock):
+    llm.script("Yes, Ingrid?", "Yes, Tomas?")
+    async with staged(Aria="$blacklist tomas\n$retry 3000", Bram="$retry 3000") as bot:
+        await hears(home, bot, inn.tavern, inn.ingrid, "Aria? Bram?")
+        clock.advance(2)
+        await hears(home, bot, inn.tavern, inn.tomas, "me, me, me")
+        await clock.pass_wait_of(1)
+        await inn.tavern.next_message()
+        await bot.inbox.wait_until_idle()
+        await clock.pass_wait_of(2)
+        await inn.tavern.next_message()
+
+    assert posts(inn.tavern) == [("Aria", "Yes, Ingrid?"), ("Bram", "Yes, Tomas?")]
+
+
 async def test_whoever_was_asked_answers_after_more_words_and_a_restart(staged, home, inn, llm):
     llm.script(Say("It is never said.", hold=asyncio.Event()))
     async with staged(Aria="sings") as bot:

@@ -1,7 +1,7 @@
 """Reads the sheets of a room's entities against its latest message."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -20,11 +20,20 @@ class Casting:
     """Who answers a message, and what their sheets were told of it."""
 
     ids: tuple[int, ...] = (FAMILIAR,)
+    # How long `$retry` has waited, and how many times.
     retry_ms: float = 0
+    passes: int = 0
     # Set by /trigger: they count as mentioned.
     verb: str | None = None
     # Those who were called on while their `$retry` waited, and how, unless it was only by name.
     called: Mapping[int, Address | None] = field(default_factory=dict)
+
+    def without(self, ids: Collection[int]) -> "Casting":
+        return replace(
+            self,
+            ids=tuple(id for id in self.ids if id not in ids),
+            called={id: how for id, how in self.called.items() if id not in ids},
+        )
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,10 @@ class Reading:
         roles = message.role_ids if message else frozenset()
         is_operator = bool(message and message.from_operator)
         return self.cast.may_use(entity, turn.author, roles, is_operator, outcome.permissions)
+
+    def is_open_to_them(self, entity_id: int) -> bool:
+        entity = self.cast.by_id(entity_id)
+        return not entity or self.may_be_used(entity, self.of(entity)[1])
 
     def speakers_of(self, reply: Turn) -> set[str]:
         return {lines.player.name for lines in self._everyone.split(reply.text)}

@@ -1,14 +1,15 @@
 """The sheets' say at the gate: who answers a message, after what wait, and who follows on."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.conversation.cast.director import PROMPTER, Director
 from familiar_engine.conversation.cast.reading import Casting, Reading
+from familiar_engine.conversation.cast.retries import Retries
+from familiar_engine.conversation.cast.roll_call import RollCall
 from familiar_engine.conversation.gate import Verdict
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.domain.chat import (
@@ -25,17 +26,12 @@ from familiar_engine.domain.chat import (
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.facts import MAX_HISTORY, Outcome, Situation
-from familiar_engine.facts.directives import MAX_RETRY_MS
+from familiar_engine.facts import MAX_HISTORY
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.rhythm.routes import Routing
 
-_MOST_RETRIES = 20
 _TURNS_READ = 20
-_CALLED_EARLIER = "called before its $retry"
 _UNANSWERED = (TurnState.DUE, TurnState.HELD, TurnState.FAILED)
-# These say that the familiar is meant only because nobody else was named.
-_BY_DEFAULT = (Address.DIRECT, Address.ALONE, Address.FOLLOW_UP, Address.INTERRUPTION)
 
 
 class Stage:
@@ -45,7 +41,7 @@ class Stage:
         self._director = director
         self._inbox = inbox
         self._tasks = Tasks()
-        self._retries: dict[Room, tuple[asyncio.Task[None], Mapping[int, Address | None]]] = {}
+        self._retries = Retries(inbox.floor, parts.clock)
         self._chained: Counter[Room] = Counter()
         parts.events.listen(self._notice_reply)
 
@@ -57,11 +53,10 @@ class Stage:
             self._chained.pop(turn.room, None)
         if not self._director.has_sheets_in(message.place):
             return own
-        casting = Casting(())
-        if turn.id != MAX_ID and (waiting := self._retries.pop(turn.room, None)):
-            waiting[0].cancel()
-            casting = Casting((), called=waiting[1])
-        return await self._judge(turn, own, casting)
+        reading = await self._read(turn, Casting(()))
+        if turn.id != MAX_ID and (called := self._retries.end(turn.room, reading.is_open_to_them)):
+            reading = replace(reading, casting=Casting((), called=called))
+        return self._judge(reading, own)
 
     async def trigger(self, entity: Entity, place: Place, caller: Caller, verb: str = "") -> None:
         """It answers whatever its sheet says. Whether the caller may ask is decided above."""
@@ -75,55 +70,19 @@ class Stage:
         await self._cue(message, Casting((entity.id,), verb=verb))
 
     async def close(self) -> None:
+        await self._retries.close()
         await self._tasks.cancel()
 
-    async def _judge(
-        self, turn: Turn, own: Verdict | None, casting: Casting, passes: int = 0
-    ) -> Verdict | None:
-        """On a later pass, `casting.ids` are those who asked for it."""
-        reading = await self._read(turn, casting)
-        own = own or _if_called_earlier(casting)
-        reasons: dict[int, str] = {}
-        waits: dict[int, int] = {}
-        called: dict[int, Address | None] = {}
-        for entity in reversed(reading.present):  # The familiar gives way to whoever is named.
-            if passes and entity.id not in casting.ids:
-                continue
-            situation, outcome = reading.of(entity)
-            answers, why = outcome.decide(situation)
-            is_called = entity.id in casting.called
-            if entity.id == FAMILIAR:
-                if not is_called and _is_for_another(turn, reading, bool(reasons or called)):
-                    own = self._inbox.gate.if_named(turn.text)
-                is_called = bool(own and own.state is TurnState.DUE)
-            if outcome.failure:
-                why = f"its sheet fails at line {outcome.failure.line}"
-            if not reading.may_be_used(entity, outcome):
-                answers, why = False, "its sheet shuts them out"
-            elif outcome.retry_ms is not None:
-                waits[entity.id] = outcome.retry_ms
-                if is_called or (entity.id != FAMILIAR and _calls_on(situation, outcome)):
-                    called[entity.id] = reading.address_to(entity)
-            elif not _has_a_say(outcome):
-                if entity.id == FAMILIAR:
-                    continue
-                if is_called and not answers:
-                    answers, why = True, _CALLED_EARLIER
-            if entity.id == FAMILIAR:
-                own = Verdict(TurnState.DUE if answers else TurnState.HEARD, why)
-            elif answers:
-                reasons[entity.id] = f"{entity.label}: {why}"
-        if waits and turn.id != MAX_ID and passes < _MOST_RETRIES:
-            again = replace(casting, ids=tuple(waits), called=called)
-            retry = self._retry(turn, again, min(waits.values()), passes + 1)
-            self._retries[turn.room] = self._tasks.start(retry, "A $retry"), called
-        if own and own.state is TurnState.DUE:
-            reasons[FAMILIAR] = own.reason
-        if reasons or not passes:
-            self._assign(turn, replace(casting, ids=tuple(reversed(reasons)) or (FAMILIAR,)))
-        if not reasons:
-            return own or (Verdict(TurnState.HEARD, "waiting on a $retry") if waits else None)
-        return Verdict(TurnState.DUE, "; ".join(reversed(reasons.values())))
+    def _judge(self, reading: Reading, own: Verdict | None) -> Verdict | None:
+        turn, casting = reading.turns[-1], reading.casting
+        roll = RollCall(reading, own, self._inbox.gate.if_named)
+        if roll.waits_ms and turn.id != MAX_ID:
+            waiting = replace(casting, ids=tuple(roll.waits_ms), called=roll.called)
+            wait_ms = min(roll.waits_ms.values())
+            self._retries.begin(turn.room, waiting, wait_ms, partial(self._judge_again, turn.id))
+        if roll.reasons or not casting.passes:
+            self._assign(turn, replace(casting, ids=tuple(roll.reasons) or (FAMILIAR,)))
+        return roll.verdict
 
     def _assign(self, turn: Turn, casting: Casting) -> None:
         """Those who were cast before a `$retry` ran out, and have yet to answer, stay cast."""
@@ -131,18 +90,12 @@ class Stage:
             casting = replace(casting, ids=(*self._director.assigned(turn), *casting.ids))
         self._director.assign(turn, casting)
 
-    async def _retry(self, turn: Turn, casting: Casting, wait_ms: int, passes: int) -> None:
-        casting = replace(casting, retry_ms=casting.retry_ms + wait_ms)
-        if casting.retry_ms > MAX_RETRY_MS:
-            return
-        await self._parts.clock.sleep(wait_ms / 1000)
-        async with self._inbox.floor.speaking(turn.room):
-            self._retries.pop(turn.room, None)
-            stored = await self._parts.history.turns.by_ids([turn.id])  # It may have been erased.
-            for turn in self._inbox.floor.as_arrived(stored):
-                verdict = await self._judge(turn, None, casting, passes)
-                if verdict and (verdict.state is TurnState.DUE or turn.state is TurnState.HEARD):
-                    await self._inbox.settle([turn], verdict.state, verdict.reason)
+    async def _judge_again(self, turn_id: int, casting: Casting) -> None:
+        stored = await self._parts.history.turns.by_ids([turn_id])  # It may have been erased.
+        for turn in self._inbox.floor.as_arrived(stored):
+            verdict = self._judge(await self._read(turn, casting), None)
+            if verdict and (verdict.state is TurnState.DUE or turn.state is TurnState.HEARD):
+                await self._inbox.settle([turn], verdict.state, verdict.reason)
 
     async def _read(self, turn: Turn, casting: Casting) -> Reading:
         place = self._parts.history.places.known[turn.place_id]
@@ -183,27 +136,3 @@ class Stage:
             replace(message, address=Address.CUE),
             on_stored=lambda turn: self._director.assign(turn, casting),
         )
-
-
-def _if_called_earlier(casting: Casting) -> Verdict | None:
-    if FAMILIAR not in casting.called:
-        return None
-    return Verdict(TurnState.DUE, str(casting.called[FAMILIAR] or _CALLED_EARLIER))
-
-
-def _calls_on(situation: Situation, outcome: Outcome) -> bool:
-    """Whether it would answer, but for its directives."""
-    return replace(outcome, retry_ms=None, respond=None).decide(situation).answers
-
-
-def _has_a_say(outcome: Outcome) -> bool:
-    return bool(outcome.failure or outcome.keyword_match) or outcome.respond is not None
-
-
-def _is_for_another(turn: Turn, reading: Reading, another_answers: bool) -> bool:
-    """Whether what seemed to single out the familiar was meant for one of its cast."""
-    if not (message := turn.arrived_as):
-        return False
-    if message.address is Address.REPLY:
-        return any(message.replied_to == each.name for each in reading.present[1:])
-    return another_answers and message.address in _BY_DEFAULT
