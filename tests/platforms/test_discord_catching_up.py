@@ -55,6 +55,25 @@ async def test_what_it_missed_is_stored_and_answered_once(home, inn, discord, ll
     assert inn.cellar.history_reads == 0
 
 
+async def test_an_operators_first_dm_is_found_but_not_what_another_answered(
+    home, inn, discord, clock
+):
+    home.write("character.toml", f"discord.operators = [{inn.keeper.id}, 404]")
+    dms = [discord.dm(each) for each in (inn.owner, inn.keeper, inn.ingrid)]
+    await dms[0].say(inn.owner, "for another familiar")
+    await dms[0].say(discord.bot, "its answer")
+    for dm in dms:
+        await dm.say(dm.recipient, f"{dm.name} here")
+    pass_time(discord, clock, 60)
+    for _ in range(2):
+        async with home.running() as bot:
+            await quiet(bot, discord)
+
+    heard = home.rows("SELECT text, state FROM turns WHERE speaker NOT NULL ORDER BY text")
+    assert heard == [("keeper here", "answered"), ("owner here", "answered")]
+    assert [len(dm.sent) for dm in dms] == [1, 1, 0]
+
+
 async def test_a_lost_session_is_caught_up_in_order_and_within_the_bound(
     bot, home, inn, discord, monkeypatch
 ):

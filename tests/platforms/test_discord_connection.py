@@ -15,6 +15,16 @@ async def test_a_token_saved_by_hand_connects_without_a_restart(home, discord, e
     await until(lambda: engine.discord.status.link is Link.CONNECTED)
 
 
+async def test_a_command_that_comes_during_the_login_waits_for_it(home, inn, discord, clock):
+    inn.hall.deny_bot(speak=True)
+    await inn.hall.join(inn.ingrid)
+    async with run_familiar(home.data, home.folder, "a test", clock=clock):
+        await discord.wait_until_ready()
+        answer = await inn.tavern.command(inn.ingrid, "subscribe-my-voice")
+
+    assert answer.content == "I need View Channel, Connect and Speak in that channel."
+
+
 async def test_a_familiars_own_token_beats_the_shared_one(home, discord):
     home.add_secrets(DISCORD_BOT="someone.elses.token", DISCORD_BOT_WISP=discord.token)
 

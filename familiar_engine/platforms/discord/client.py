@@ -57,7 +57,7 @@ class Client(discord.Client):
         self._erasure = mind.erasure
         self.places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
         self._arrivals = Arrivals(self, senses, channels, self.places, outlet)
-        self._reading: set[asyncio.Task[object] | None] = set()
+        self._handlers: set[asyncio.Task[object] | None] = set()
         self._is_logging_in = True
         self._on_link = on_link
         self.commands = Commands(self)
@@ -74,21 +74,23 @@ class Client(discord.Client):
 
     async def close(self) -> None:
         """What is still being read is dropped: the next login catches up on it."""
-        if reading := [task for task in self._reading if task and task.cancel()]:
-            await asyncio.wait(reading)
+        if running := [task for task in self._handlers if task and task.cancel()]:
+            await asyncio.wait(running)
         await super().close()
 
     async def on_connect(self) -> None:
         self._is_logging_in = True
+        self.commands.is_open.clear()
         self.places.doubt_all()
         self._arrivals.fall_behind()
 
     async def on_ready(self) -> None:
         self._is_logging_in = False
         await self.places.bring_up_to_date()
-        self._on_link(Link.CONNECTED)
         self._calls.attach(self)
-        with self._until_closed():
+        self.commands.is_open.set()
+        self._on_link(Link.CONNECTED)
+        with self.until_closed():
             await self._arrivals.catch_up()
 
     async def on_guild_available(self, server: discord.Guild) -> None:
@@ -97,7 +99,7 @@ class Client(discord.Client):
             self._arrivals.fall_behind()
         await self._directory_changed(server)
         if is_back:
-            with self._until_closed():
+            with self.until_closed():
                 await self._arrivals.catch_up()
 
     async def on_voice_state_update(
@@ -115,7 +117,7 @@ class Client(discord.Client):
 
     async def on_message(self, message: discord.Message) -> None:
         if message.type in SPEECH and not is_own(self, message):
-            with self._until_closed():
+            with self.until_closed():
                 await self._arrivals.said(message)
 
     async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
@@ -144,10 +146,10 @@ class Client(discord.Client):
         await self.places.bring_up_to_date(server.id)
 
     @contextmanager
-    def _until_closed(self) -> Iterator[None]:
+    def until_closed(self) -> Iterator[None]:
         """discord.py leaves its handlers running when it closes."""
-        self._reading.add(task := asyncio.current_task())
+        self._handlers.add(task := asyncio.current_task())
         try:
             yield
         finally:
-            self._reading.discard(task)
+            self._handlers.discard(task)

@@ -23,7 +23,7 @@ def caller_of(
     return Caller(
         author_of(person),
         role_ids=frozenset(role.id for role in roles),
-        owns_application=person.id in _owner_ids(client.application),
+        owns_application=person.id in owner_ids(client.application),
         manages_channel=permissions is not None and permissions.manage_channels,
     )
 
@@ -91,7 +91,7 @@ def surroundings_of(message: discord.Message) -> Surroundings:
     )
 
 
-def _owner_ids(application: discord.AppInfo | None) -> set[int]:
+def owner_ids(application: discord.AppInfo | None) -> set[int]:
     if not application:
         return set()
     if not application.team:

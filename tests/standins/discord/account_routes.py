@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .commands import check_commands
 from .errors import ApiError, Refusal, check_length, invalid_form
 from .people import User
+from .snowflakes import WORKER_ONE
 from .wire import json_response
 
 INVITATION_ACCEPTED = 2
@@ -35,6 +36,7 @@ class AccountRoutes:
             ("GET", "/users/@me", self.get_user),
             ("PATCH", "/users/@me", self.edit_user),
             ("PATCH", "/applications/@me", self.edit_application),
+            ("POST", "/users/@me/channels", self.open_dm),
             ("GET", "/users/@me/guilds", self.get_servers),
             ("GET", "/oauth2/applications/@me", self.get_application),
             ("GET", "/applications/@me", self.get_application),
@@ -81,6 +83,12 @@ class AccountRoutes:
             wording = f"You are changing your {key} too fast. Try again later."
             raise invalid_form(key, f"{key.upper()}_RATE_LIMIT", wording)
         tries.append((key, now))
+
+    async def open_dm(self, request):
+        if user := self._discord.users.get(int((await request.json())["recipient_id"])):
+            # It may come at any moment, which must not shift the ids that follow.
+            return json_response(self._discord.dm(user, user.id ^ WORKER_ONE).payload())
+        raise ApiError(Refusal.INVALID_RECIPIENT)
 
     async def get_servers(self, request):
         return json_response([each.partial_payload() for each in self._discord.servers.values()])

@@ -11,12 +11,12 @@ from .rate_limit import RateLimit
 
 
 class Channel:
-    def __init__(self, discord, server, name, kind):
+    def __init__(self, discord, server, name, kind, id=None):
         self.discord = discord
         self.server = server
         self.name = name
         self.kind = kind
-        self.id = discord.next_id()
+        self.id = id or discord.next_id()
         self.messages = {}
         self.sent = []  # Answers to commands are left out: they belong to their Answer.
         self.typing_count = 0
@@ -126,8 +126,8 @@ class Channel:
 
 
 class DirectChannel(Channel):
-    def __init__(self, discord, recipient):
-        super().__init__(discord, None, recipient.name, ChannelType.private)
+    def __init__(self, discord, recipient, id=None):
+        super().__init__(discord, None, recipient.name, ChannelType.private, id)
         self.recipient = recipient
 
     def permissions_of(self, user):

@@ -35,6 +35,7 @@ class Refusal(Enum):
     NOT_A_TEXT_CHANNEL = 400, 50008, "Cannot send messages in a non-text channel"
     MISSING_PERMISSIONS = 403, 50013, "Missing Permissions"
     INVALID_WEBHOOK_TOKEN = 401, 50027, "Invalid Webhook Token"
+    INVALID_RECIPIENT = 400, 50033, "Invalid Recipient(s)"
     INVALID_FORM = 400, 50035, "Invalid Form Body"
     REPLY_NEEDS_HISTORY = 400, 160002, "Cannot reply without permission to read message history"
     FORUM_NEEDS_A_THREAD = 400, 220001, "Webhooks posted to forum channels must have a thread_id"

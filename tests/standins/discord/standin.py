@@ -115,9 +115,9 @@ class DiscordStandIn:
         server.announce("GUILD_CREATE", server.payload())
         return server
 
-    def dm(self, user):
+    def dm(self, user, id=None):
         if user not in self._dms:
-            self._dms[user] = DirectChannel(self, user)
+            self._dms[user] = DirectChannel(self, user, id)
         return self._dms[user]
 
     def channel_for_bot(self, channel_id):

@@ -13,7 +13,12 @@ from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.proxied import used_by
 from familiar_engine.platforms.discord.incoming.glimpses import Glimpse
-from familiar_engine.platforms.discord.incoming.missed import Channel, missed_in, subscribed
+from familiar_engine.platforms.discord.incoming.missed import (
+    Channel,
+    missed_in,
+    new_dms,
+    subscribed,
+)
 from familiar_engine.platforms.discord.incoming.reading import Reader
 from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.known_places import KnownPlaces
@@ -66,6 +71,8 @@ class Arrivals:
                 await self._catch_up_in(channel, place)
 
         await asyncio.gather(*(in_turn(*each) for each in subscribed(self._client, self._senses)))
+        for each in await new_dms(self._client, self._senses):
+            await in_turn(*each)
         if self._caught_up is caught_up:
             self._caught_up = None
 

@@ -9,7 +9,15 @@ import discord
 
 from familiar_engine.domain.chat import TYPED, Place, PlaceKind, Turn, TurnState
 from familiar_engine.platforms.discord.incoming.senses import Senses
-from familiar_engine.platforms.discord.translate import PLATFORM, SPEECH, is_own, place_of
+from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS
+from familiar_engine.platforms.discord.translate import (
+    PLATFORM,
+    SPEECH,
+    dm_with,
+    is_own,
+    owner_ids,
+    place_of,
+)
 
 LATEST = 100  # One page of Discord's history.
 READ_WITHIN = timedelta(hours=24)
@@ -46,17 +54,28 @@ def subscribed(client: discord.Client, senses: Senses) -> Iterator[tuple[Channel
             yield client.get_partial_messageable(place.id), place
 
 
+async def new_dms(client: discord.Client, senses: Senses) -> list[tuple[Channel, Place]]:
+    """A DM can be found only by asking for it by name, so only operators' are."""
+    parts, found = senses.parts, []
+    for user_id in {*owner_ids(client.application), *parts.profile.settings.discord.operators}:
+        with suppress(*NETWORK_ERRORS):
+            dm = await client.create_dm(discord.Object(user_id))
+            if dm.recipient and dm.id not in parts.history.places.known:
+                found.append(dm_with(dm.recipient, dm.id))
+    return [(client.get_partial_messageable(place.id), place) for place in found]
+
+
 async def missed_in(
     client: discord.Client, senses: Senses, channel: Channel, place: Place, live: Collection[int]
 ) -> Missed:
     """`live` are the messages that the gateway has brought since, which wait for their turn."""
-    parts = senses.parts
-    if not parts.profile.subscriptions.covers(place) or not _may_look_back(channel):
+    parts, now = senses.parts, senses.parts.clock.now()
+    is_new_dm = place.kind is PlaceKind.DM and place.id not in parts.history.places.known
+    if not (is_new_dm or parts.profile.subscriptions.covers(place)) or not _may_look_back(channel):
         return Missed()
-    since, now = await senses.follow_subscriptions(), parts.clock.now()
-    parent_id = None if place.kind is PlaceKind.PRIVATE_THREAD else place.parent_id
-    began = min(since.get(each or 0, now) for each in (place.id, parent_id))
-    horizon = max(began, now - READ_WITHIN)
+    horizon = now - READ_WITHIN
+    if not is_new_dm:
+        horizon = max(horizon, await _subscribed_since(senses, place))
     # Read first, so that whatever Discord's page then lacks was really deleted.
     held = _on_discord(await parts.history.turns.latest(place.id, LATEST))
     if not held and not _may_have_news(channel, horizon):
@@ -68,6 +87,8 @@ async def missed_in(
     unknown = [e for e in spoken if str(e.id) not in stored and e.created_at > horizon]
     # Another familiar may share this account, and a backup may have been restored.
     last_answer = max((each.id for each in unknown if is_own(client, each)), default=0)
+    if is_new_dm:  # What that one has answered was not meant for this one.
+        unknown = [each for each in unknown if each.id > last_answer]
 
     def why_unanswered(message: discord.Message) -> str:
         if message.id < last_answer:
@@ -81,6 +102,12 @@ async def missed_in(
         [e for e in spoken if e.edited_at and str(e.id) in stored and not is_own(client, e)],
         await _deleted(channel, held, page),
     )
+
+
+async def _subscribed_since(senses: Senses, place: Place) -> datetime:
+    since, now = await senses.follow_subscriptions(), senses.parts.clock.now()
+    parent_id = None if place.kind is PlaceKind.PRIVATE_THREAD else place.parent_id
+    return min(since.get(each or 0, now) for each in (place.id, parent_id))
 
 
 def _may_look_back(channel: Channel) -> bool:
