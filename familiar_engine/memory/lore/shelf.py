@@ -41,35 +41,39 @@ class LoreShelf:
         problems: list[FileError] = []
         listing = self._listing(problems)
         self._readings = {
-            file.path: self._current(file) for files in listing.values() for file in files
+            file.path: self._current(folder, file)
+            for folder, files in listing.items()
+            for file in files
         }
         self.problems = problems + [it for each in self._readings.values() for it in each.problems]
         return [self._book(folder, files) for folder, files in listing.items()]
 
-    def _book(self, folder: str, files: list[os.DirEntry[str]]) -> Book:
+    def _book(self, folder: Path, files: list[os.DirEntry[str]]) -> Book:
         values = [self._readings[file.path].value for file in files]
         settings = next((each for each in values if isinstance(each, BookSettings)), BookSettings())
-        return Book(folder, settings, tuple(each for each in values if isinstance(each, Entry)))
+        entries = tuple(each for each in values if isinstance(each, Entry))
+        return Book("" if folder == self.root else folder.name, settings, entries)
 
-    def _current(self, file: os.DirEntry[str]) -> _Reading:
+    def _current(self, folder: Path, file: os.DirEntry[str]) -> _Reading:
         stamp, last = stamp_of(file), self._readings.get(file.path)
         if last and last.stamp == stamp:
             return last
         is_settings = file.name.lower() == BOOK_FILE
+        read = _read_settings if is_settings else _read_entry
         try:
-            return _Reading(stamp, *(_read_settings if is_settings else _read_entry)(Path(file)))
+            return _Reading(stamp, *read(folder / file.name))
         except FileError as error:
             unread = BookSettings(enabled=False) if is_settings else None
             return _Reading(None, last.value if last else unread, [error])
 
-    def _listing(self, problems: list[FileError]) -> dict[str, list[os.DirEntry[str]]]:
-        found: dict[str, list[os.DirEntry[str]]] = {}
-        folders = [each.name for each in _inside(self.root, problems) if each.is_dir()]
-        for folder in ("", *folders):
-            files = list(filter(_belongs_to_a_book, _inside(self.root / folder, problems)))
+    def _listing(self, problems: list[FileError]) -> dict[Path, list[os.DirEntry[str]]]:
+        found = {}
+        folders = [Path(each) for each in _inside(self.root, problems) if each.is_dir()]
+        for folder in (self.root, *folders):
+            files = list(filter(_belongs_to_a_book, _inside(folder, problems)))
             if len(files) > MOST_ENTRIES + 1:
                 fix = f"is over the limit of {MOST_ENTRIES:,} entries, so it is not read"
-                problems.append(FileError(self.root / folder, "", fix))
+                problems.append(FileError(folder, "", fix))
             elif files:
                 found[folder] = files
         return found
