@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+from datetime import timedelta
+from itertools import accumulate
 
 import pytest
 
@@ -56,27 +58,50 @@ async def test_it_runs_after_quiet_even_if_that_passed_while_it_was_stopped(home
     assert shown(llm).endswith(":\n[1] Ingrid: three")
 
 
-async def test_a_bad_batch_is_halved_until_its_bad_turn_is_set_aside(engine, llm):
-    llm.side = lambda request: "I refuse." if "poison" in request.text else answer()
-    await engine.change_settings({"providers.memory.projectors": []})
+async def test_a_bad_batch_is_halved_after_ever_longer_rests_until_its_turn_is_set_aside(
+    engine, llm, clock, caplog
+):
+    called_at = []
+
+    def side(request):
+        called_at.append(clock.elapsed_s)
+        return "I refuse." if "poison" in request.text else answer()
+
+    llm.side = side
+    await engine.change_settings({"memory_writer.turn_threshold": 5})
     for text in ("one", "two", "three", "poison"):
         await hear(engine, text)
     await hear(engine, "aside", place=YARD)
 
-    failures = 0
-    while "set aside" not in engine.mind.projectors.status("writer") and failures < 20:
-        try:
-            await engine.mind.projectors.run_now("writer")
-        except FamiliarError:
-            failures += 1
+    rests_s = [120, 120, 480, 1920, 7680, 30720, 86400]
+    for rest_s in rests_s:
+        due = f"next try {clock.now() + timedelta(seconds=rest_s):%a %H:%M}"
+        await until(lambda due=due: engine.mind.projectors.status("writer").endswith(due))
+        await engine.channels.change(YARD, {"backdrop": f"No reason to try again: {due}"})
+        clock.advance(rest_s)
 
-    texts = [each.messages[-1]["content"] for each in llm.side_requests]
-    assert sum("aside" in text for text in texts) == 1
-    assert [text.count("\n[") for text in texts if "aside" not in text] == [4, 2, 1, *[1] * 7]
+    await status_is(engine, "up to date; 1 turn set aside")
+    assert called_at == [0, 120, 120, 120, *accumulate(rests_s)]
+    sizes = [each.messages[-1]["content"].count("\n[") for each in llm.side_requests]
+    assert sizes == [4, 1, 2, 1, *[1] * 7]
+    assert "aside" in llm.side_requests[1].text
+    assert "writer, in #tavern: the answer was not the JSON" in caplog.text
     await hear(engine, "later")
     await write(engine, llm)
     assert "poison" in llm.side_requests[-2].text
-    assert engine.mind.projectors.status("writer").startswith("up to date; switched off")
+    assert engine.mind.projectors.status("writer") == "up to date"
+
+
+async def test_a_change_of_settings_ends_the_rest(engine, llm):
+    llm.side = lambda _: Refuse(402, "no credit")
+    await engine.change_settings({"memory_writer.turn_threshold": 1})
+    await hear(engine, "I keep bees")
+    await status_is(engine, "1 turn waiting; failed")
+
+    llm.side = lambda _: answer()
+    await engine.change_settings({"llm.memory_writer.max_tokens": 4000})
+
+    await status_is(engine, "up to date")
 
 
 def test_a_failing_room_rests_longer_each_time_and_holds_up_no_other():

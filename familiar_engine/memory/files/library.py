@@ -109,7 +109,8 @@ class Library:
         has_new_name = (
             isinstance(event, TurnRecorded) and self._aliases_from != self._people.changes
         )
-        if has_new_name or isinstance(event, MemoriesChanged | FilesChanged | TurnsRevised):
+        is_switched = isinstance(event, FilesChanged) and self._was_shown != self._is_shown
+        if has_new_name or is_switched or isinstance(event, MemoriesChanged | TurnsRevised):
             self._due.set()
 
     def _touch(self) -> None:

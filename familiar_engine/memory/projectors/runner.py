@@ -39,6 +39,8 @@ class _Post:
     projector: Projector
     setbacks: Setbacks = field(default_factory=Setbacks)
     is_working: bool = False
+    # The settings, models and keys that its last pass was made with.
+    means: object = None
 
 
 class Projectors:
@@ -129,18 +131,24 @@ class Projectors:
 
     async def _due(self, post: _Post) -> Due:
         due = await post.projector.due()
+        if post.means != self._means_of(post):  # The cause of a failure may have been mended.
+            post.setbacks = Setbacks()
         post.setbacks.keep_only(due.rooms)
         return due
 
+    def _means_of(self, post: _Post) -> object:
+        return self._parts.profile.settings, self._parts.models.targets(post.projector.slot)
+
     async def _pass(self, name: str, room: Room) -> int:
         post = self._posts[name]
-        post.is_working = True
+        post.is_working, post.means = True, self._means_of(post)
         try:
             made = await post.projector.work(room)
         except Exception as error:  # A fault in one pass must not end all later ones.
             is_foreseen = isinstance(error, FamiliarError)
             cause = str(error) if is_foreseen else f"{type(error).__name__}; see the log"
-            log.warning("%s, in %d: %s", name, room.place_id, cause, exc_info=not is_foreseen)
+            place = self._parts.history.places.known.get(room.place_id)
+            log.warning("%s, in %s: %s", name, place, cause, exc_info=not is_foreseen)
             post.setbacks.failed(room, cause, self._parts.clock.now())
             if is_foreseen:
                 raise
@@ -189,8 +197,6 @@ class Projectors:
             return
         for post in self._posts.values():
             post.projector.notice(event)
-            if isinstance(event, FilesChanged):  # The key or the model may have been mended.
-                post.setbacks = Setbacks()
         wake_for(event, self._stirred.set)
 
     def _post(self, name: str) -> _Post:

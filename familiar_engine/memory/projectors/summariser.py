@@ -8,7 +8,6 @@ from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Room, Turn, TurnState
 from familiar_engine.domain.events import (
     Event,
-    FilesChanged,
     PlacesChanged,
     TurnRecorded,
     TurnsRevised,
@@ -65,6 +64,8 @@ class Summariser:
         self._check_at: dict[Room, datetime] = {}
         self._hurried: set[Room] = set()
         self._must_check_all = True
+        self._must_check_news = False
+        self._settings, self._links = parts.profile.settings, parts.profile.links
         self._behind = 0
 
     @property
@@ -74,12 +75,14 @@ class Summariser:
         return "up to date"
 
     def notice(self, event: Event) -> None:
-        if isinstance(event, TurnsRevised | PlacesChanged | FilesChanged):
+        if isinstance(event, TurnsRevised):
             self._must_check_all = True
+        elif isinstance(event, PlacesChanged):
+            self._must_check_news = True
         elif isinstance(event, TurnRecorded) and event.turn.state is not TurnState.HELD:
             room, now = event.turn.room, self._parts.clock.now()
             # A room that comes into use may want the news of others.
-            self._must_check_all |= not self._is_in_use(room)
+            self._must_check_news |= not self._is_in_use(room)
             self._last_heard[room] = self._check_at[room] = now
 
     async def due(self) -> Due:
@@ -120,13 +123,18 @@ class Summariser:
         await self._summaries.clear()
 
     async def _survey(self) -> None:
-        if self._must_check_all:
-            self._must_check_all = False
-            stored, now = await self._summaries.last_heard(), self._parts.clock.now()
+        """Marks the rooms that may have come to need a pass with nothing said in them."""
+        profile, now = self._parts.profile, self._parts.clock.now()
+        if self._must_check_all or self._settings != profile.settings:
+            self._must_check_all, self._settings = False, profile.settings
+            stored = await self._summaries.last_heard()
             self._last_heard = {
                 room: min(at, now) for room, at in stored.items()
             } | self._last_heard
             self._check_at = dict.fromkeys(self._last_heard, now)
+        if self._must_check_news or self._links != profile.links:
+            self._must_check_news, self._links = False, profile.links
+            self._check_at |= dict.fromkeys(filter(self._is_in_use, self._last_heard), now)
 
     async def _next_job(self, room: Room) -> _Job | None:
         is_hurried = room in self._hurried
