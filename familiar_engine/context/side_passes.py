@@ -14,7 +14,7 @@ from familiar_engine.domain.chat import SPOKEN, Mode
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import without_reasoning
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.providers.models import Request
+from familiar_engine.providers.requests import Request
 
 Result = TypeVar("Result")
 

@@ -9,7 +9,7 @@ from familiar_engine.domain.chat import Room
 from familiar_engine.domain.events import Event
 from familiar_engine.domain.text import without_reasoning
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.providers.models import Request
+from familiar_engine.providers.requests import Request
 
 
 @dataclass(frozen=True, slots=True)
