@@ -1,6 +1,5 @@
 """Writes a familiar's folder to one zip file, even while it runs. It blocks."""
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -12,6 +11,8 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel
 
+from familiar_engine.cards.originals import ORIGINAL_BOOK
+from familiar_engine.config.files import cannot_be, new_file
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.leftovers import is_content
 from familiar_engine.config.secrets import Secrets
@@ -32,22 +33,23 @@ def back_up(folder: FamiliarFolder, secrets: Secrets, target: Path, now: datetim
     """The file appears whole or not at all, and only its owner may read it."""
     if target.resolve().is_relative_to(folder.path.resolve()):
         raise FileError(target, "", "would lie in the folder that it backs up; put it elsewhere")
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backing-up-") as scratch:
-            copy, draft = Path(scratch) / "copy", Path(scratch) / "draft.zip"
-            _copy_at_one_moment(folder, secrets, copy)
-            draft.touch(mode=0o600)
-            with draft.open("wb") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    label = Label(familiar=folder.id, made_at=now)
-                    archive.writestr(LABEL, label.model_dump_json())
-                    for path in sorted(filter(Path.is_file, copy.rglob("*"))):
-                        archive.write(path, path.relative_to(copy))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-    except OSError as error:
-        raise FileError(target, "", f"cannot be written ({error.strerror})") from error
+    with (
+        cannot_be("written", target),
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=".backing-up-") as scratch,
+    ):
+        copy = Path(scratch) / "copy"
+        _copy_at_one_moment(folder, secrets, copy)
+        _zip(copy, Label(familiar=folder.id, made_at=now), target)
+
+
+def _zip(copy: Path, label: Label, target: Path) -> None:
+    with (
+        new_file(target, overwrite=True) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(LABEL, label.model_dump_json())
+        for path in sorted(filter(Path.is_file, copy.rglob("*"))):
+            archive.write(path, path.relative_to(copy))
 
 
 def _copy_at_one_moment(folder: FamiliarFolder, secrets: Secrets, copy: Path) -> None:
@@ -105,13 +107,12 @@ def _files_in(parent: Path, folder: FamiliarFolder, above: frozenset[Path]) -> I
     """Links are followed, since memory/ may be one."""
     if parent.resolve() in above:
         return
-    try:
+    with cannot_be("read", parent):
         entries = list(parent.iterdir())
-    except OSError as error:
-        raise FileError(parent, "", f"cannot be read ({error.strerror})") from error
     for entry in entries:
         is_history = parent == folder.path and entry.name.startswith(folder.history.name)
-        if is_history or entry.name.endswith(".last-context.md") or not is_content(entry, folder):
+        is_kept = is_content(entry, folder) or entry.name == ORIGINAL_BOOK
+        if is_history or entry.name.endswith(".last-context.md") or not is_kept:
             continue
         if entry.is_dir():
             yield from _files_in(entry, folder, above | {parent.resolve()})

@@ -48,6 +48,7 @@ def holding(home, text):
 async def test_a_restore_brings_back_all_but_what_was_taken_back(home, llm, familiar, tmp_path):
     path, tomas = tmp_path / "wisp.zip", Author("discord", "2", "tomas")
     home.write("memory/lore/inn.md", f"The inn is old. {KEY}")
+    home.write("memory/lore/books/inn/.original.json", '{"creator": "Odile"}')
     async with home.running() as engine:
         await hear(engine, "I keep bees")
         await hear(engine, "I hid the sapphire", "Tomas")
@@ -71,6 +72,7 @@ async def test_a_restore_brings_back_all_but_what_was_taken_back(home, llm, fami
         assert [text for text, _ in home.turns()] == ["I keep bees", "my pin is private"]
     assert "Ingrid keeps bees." in home.read("memory/people/console-ingrid.md")
     assert home.read("memory/lore/inn.md") == "The inn is old. [secret]"
+    assert holding(home, "Odile") == [".original.json"]
     assert home.rows("SELECT speaker FROM unheard") == [("discord-2",)]
     assert not [*holding(home, "sapphire"), *holding(home, "He hid"), *holding(home, "after the")]
     assert holding(home, "operator's own") == ["config"]
