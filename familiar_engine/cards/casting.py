@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 
-from familiar_engine.cards.account import Account, counted
+from familiar_engine.cards.account import Account
 from familiar_engine.cards.json_text import Json
 from familiar_engine.cards.parcel import Parcel
 from familiar_engine.cards.unpacking import book_from, depth_note_in
 from familiar_engine.domain.errors import FileError
-from familiar_engine.domain.text import words_in
+from familiar_engine.domain.text import counted, words_in
 from familiar_engine.facts.sheet import MAX_CHARACTERS, MAX_LINES
 from familiar_engine.memory.lore.books import Book, Entry
 from familiar_engine.memory.lore.patterns import is_pattern

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from familiar_engine.cards import charx, png
-from familiar_engine.cards.account import Account, counted
+from familiar_engine.cards.account import Account
 from familiar_engine.cards.card import table_in, tables_in
 from familiar_engine.cards.entries import v3_entry, v3_settings
 from familiar_engine.cards.json_text import Json, UnusableError
@@ -16,6 +16,7 @@ from familiar_engine.cards.picture import PictureError, blank_png, plain_png
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.layers import read_settings
 from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.text import counted
 from familiar_engine.memory.lore.books import Book
 from familiar_engine.memory.lore.shelf import LoreShelf
 from familiar_engine.memory.persona import DEPTH_NOTE, NICKNAME, TEXT_FIELDS, read_persona

@@ -4,7 +4,6 @@ import filecmp
 from copy import deepcopy
 from pathlib import Path
 
-from familiar_engine.cards.account import counted
 from familiar_engine.cards.difference import between_books, between_texts
 from familiar_engine.cards.json_text import Json
 from familiar_engine.cards.originals import CARD_FILE, ORIGINAL, as_json, kept_card, kept_file
@@ -18,6 +17,7 @@ from familiar_engine.config.files import MAX_FILE_BYTES, read_text
 from familiar_engine.config.folders import BLANK, FamiliarFolder
 from familiar_engine.config.layers import read_settings
 from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.text import counted
 from familiar_engine.memory.lore.books import Book
 from familiar_engine.memory.lore.shelf import LoreShelf
 from familiar_engine.memory.persona import GREETING_LISTS, field_in, read_persona

@@ -9,15 +9,15 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from familiar_engine.config.files import read_text, write_atomically
-from familiar_engine.domain.errors import FamiliarError, FileError
+from familiar_engine.config.files import cannot_be, read_text, write_atomically
+from familiar_engine.domain.errors import FamiliarError
 
 DEFAULT_PROFILE = "_default"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the checkout's data/ inside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "data"
 _LONGEST_ID_BYTES = 200
-_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +163,7 @@ class DataFolder:
         _check_id(familiar_id)
         if " " in familiar_id:
             raise FamiliarError(f"An id has no spaces. Try {id_for(familiar_id)}.")
-        if _DEVICE.fullmatch(familiar_id):
+        if WINDOWS_DEVICE.fullmatch(familiar_id):
             raise FamiliarError(
                 f"Windows allows no folder called {familiar_id}. Choose another id."
             )
@@ -172,7 +172,7 @@ class DataFolder:
         return self._adding(familiar_id, copy_of=BLANK.path)
 
     def is_free(self, familiar_id: str) -> bool:
-        is_taken = _DEVICE.fullmatch(familiar_id) or self.installed_as(familiar_id)
+        is_taken = WINDOWS_DEVICE.fullmatch(familiar_id) or self.installed_as(familiar_id)
         return _is_id(familiar_id) and not is_taken
 
     def installed_as(self, familiar_id: str) -> FamiliarFolder | None:
@@ -200,7 +200,7 @@ class DataFolder:
         from familiar_engine.config.identity import Identity
 
         target = self.familiars / familiar_id
-        try:
+        with cannot_be("created", target):
             self.familiars.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.familiars, prefix=".new-") as scratch:
                 draft = Path(scratch) / familiar_id
@@ -212,8 +212,6 @@ class DataFolder:
                 Identity(draft)
                 yield FamiliarFolder(draft)
                 draft.rename(target)
-        except OSError as error:
-            raise FileError(target, "", f"cannot be created ({error.strerror})") from error
 
 
 def id_for(name: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
-from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.config.files import cannot_be, read_text, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.leftovers import finish_restore, sweep_drafts
 from familiar_engine.domain.errors import FamiliarError, FileError
@@ -40,9 +40,7 @@ def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
 
 
 def _tidy(folder: FamiliarFolder, *, was_killed: bool) -> None:
-    try:
+    with cannot_be("written", folder.path):
         finish_restore(folder)
         if was_killed:
             sweep_drafts(folder)
-    except OSError as error:
-        raise FileError(folder.path, "", f"cannot be written ({error.strerror})") from error

@@ -6,7 +6,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
-from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.config.files import cannot_be, read_text, write_atomically
 from familiar_engine.config.identity import Identity, PublicKey
 from familiar_engine.domain.errors import FileError
 
@@ -45,8 +45,5 @@ def _beside(path: Path) -> Path:
 
 
 def _statement(path: Path, at: str) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return f"{hashlib.file_digest(file, 'sha256').hexdigest()}\n{at}".encode()
-    except OSError as error:
-        raise FileError(path, "", f"cannot be read ({error.strerror})") from error
+    with cannot_be("read", path), path.open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()}\n{at}".encode()

@@ -10,7 +10,6 @@ from datetime import datetime, timedelta
 from familiar_engine.domain.calls import estimate_tokens
 from familiar_engine.domain.chat import Turn, TurnState
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.store.seams import Cuts
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +19,7 @@ class Seams:
 
     def __init__(self, parts: MemoryParts, write_memories: Callable[[], Awaitable[None]]) -> None:
         self.woke_at: Callable[[], datetime | None] = lambda: None
-        self.cuts = Cuts(parts.history.connection)
+        self.cuts = parts.history.scenes
         self._parts = parts
         self._write_memories = write_memories
 
@@ -59,7 +58,7 @@ class Seams:
 
     async def compacted(self, turns: Sequence[Turn]) -> None:
         """For turns that a summary has just taken in."""
-        await self.cuts.cut_after(turns[-1])
+        await self._parts.history.scenes.cut_after(turns[-1])
         place = self._parts.history.places.known.get(turns[-1].place_id)
         log.info("%s: compacted %d turns into its summary", place, len(turns))
         await self._write_memories()

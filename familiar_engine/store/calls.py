@@ -7,7 +7,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from familiar_engine.domain.calls import Call, Prompt, Slot, Usage
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import Repository, transaction
 
 _PROMPT = TypeAdapter(Prompt)
 # A call that was refused outright has cost nothing.

@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from familiar_engine.domain.chat import Room
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 
 REVISIONS_KEPT = 100
 
@@ -79,15 +80,15 @@ class CastChanges(Repository):
     @transaction
     def set_undone(self, ids: Collection[int], is_undone: bool) -> None:
         self._db.execute(
-            "UPDATE amendments SET is_undone = ? WHERE id IN (SELECT value FROM json_each(?))",
-            [is_undone, json.dumps(list(ids))],
+            f"UPDATE amendments SET is_undone = ? WHERE id {AMONG}",
+            [is_undone, listed(ids)],
         )
 
     @transaction
     def delete_amendments(self, ids: Collection[int]) -> None:
         self._db.execute(
-            "DELETE FROM amendments WHERE id IN (SELECT value FROM json_each(?))",
-            [json.dumps(list(ids))],
+            f"DELETE FROM amendments WHERE id {AMONG}",
+            [listed(ids)],
         )
 
     @transaction
@@ -158,5 +159,5 @@ class CastChanges(Repository):
             " OR entity_id IN (SELECT value FROM json_each(:ids))"
             " OR instr(before || after, '\"' || :slug || '\"')"
             " OR instr(before || after, '\"' || :slug || ' '))",
-            {"familiar": self._familiar_id, "slug": slug, "ids": json.dumps(list(entity_ids))},
+            {"familiar": self._familiar_id, "slug": slug, "ids": listed(entity_ids)},
         )

@@ -1,9 +1,8 @@
 """The long reads of an erasure. They block, on a connection that holds up no write."""
 
-import json
 import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from sqlite_utils import Database
@@ -11,9 +10,10 @@ from sqlite_utils import Database
 from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Memory, Span
-from familiar_engine.store.database import Connection
-from familiar_engine.store.erasures import AMONG, BY_PLATFORM_ID, Order, Target
+from familiar_engine.store.database import Connection, read_only
+from familiar_engine.store.erasures import BY_PLATFORM_ID, Order, Target
 from familiar_engine.store.memories import MEMORIES, memory_from
+from familiar_engine.store.repository import AMONG, listed
 from familiar_engine.store.turns import TURNS, turn_from
 
 # Beyond this, SQLite's search for each word is slower than reading every row.
@@ -31,7 +31,7 @@ class ErasureSearch:
         if target.speaker:
             rows = self._rows(f"{TURNS} WHERE familiar_id = ? AND speaker = ?", target.speaker)
         elif target.platform_id:
-            rows = self._rows(BY_PLATFORM_ID, target.place_id, json.dumps([target.platform_id]))
+            rows = self._rows(BY_PLATFORM_ID, target.place_id, listed([target.platform_id]))
         else:
             rows = self._rows(f"{TURNS} WHERE familiar_id = ? AND place_id = ?", target.place_id)
         return [turn_from(row) for row in rows]
@@ -42,7 +42,7 @@ class ErasureSearch:
             f"WITH RECURSIVE found (id) AS (SELECT reply_id FROM answers WHERE answered_id {AMONG}"
             " UNION SELECT reply_id FROM found JOIN answers ON answered_id = id)"
             " SELECT id FROM found",
-            [json.dumps(list(ids))],
+            [listed(ids)],
         )
         return [id for (id,) in rows]
 
@@ -61,7 +61,7 @@ class ErasureSearch:
     def memories_citing(self, turn_ids: Collection[int]) -> list[Memory]:
         rows = self._db.query(
             f"{MEMORIES} WHERE id IN (SELECT memory_id FROM memory_sources WHERE turn_id {AMONG})",
-            [json.dumps(list(turn_ids))],
+            [listed(turn_ids)],
         )
         return [memory_from(row) for row in rows]
 
@@ -83,7 +83,7 @@ class ErasureSearch:
         rows = self._db.execute(
             f"SELECT place_id, thread, min(position), min(id) FROM turns WHERE id {AMONG}"
             " GROUP BY place_id, thread",
-            [json.dumps(list(turn_ids))],
+            [listed(turn_ids)],
         )
         return {Room(place_id, thread): (position, id) for place_id, thread, position, id in rows}
 
@@ -94,7 +94,7 @@ class ErasureSearch:
 @contextmanager
 def searching(connection: Connection) -> Iterator[ErasureSearch]:
     try:
-        with closing(sqlite3.connect(f"{connection.path.as_uri()}?mode=ro", uri=True)) as reader:
+        with read_only(connection.path) as reader:
             yield ErasureSearch(Database(reader, execute_plugins=False), connection.familiar_id)
     except sqlite3.Error as error:
         raise FileError(connection.path, "", f"cannot be read ({error})") from error

@@ -1,7 +1,6 @@
 """The one true deletion, and the record of each."""
 
 import hashlib
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,12 +8,12 @@ from typing import NamedTuple
 
 from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.memory import Span
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 from familiar_engine.store.turns import TURNS, turn_from
 
 Order = tuple[int, int]  # As `Turn.order`.
 
-AMONG = "IN (SELECT value FROM json_each(?))"
 BY_PLATFORM_ID = (
     f"{TURNS} NOT INDEXED WHERE familiar_id = ? AND place_id = ?"
     f" AND id IN (SELECT turn_id FROM platform_messages WHERE platform_id {AMONG})"
@@ -57,7 +56,7 @@ class Erasures(Repository):
 
     @transaction
     def finish(self, ids: Collection[int]) -> None:
-        among = [json.dumps(list(ids))]
+        among = [listed(ids)]
         self._db.execute(
             f"UPDATE erasures SET finished = 1, speaker = NULL WHERE id {AMONG}", among
         )
@@ -89,7 +88,7 @@ class Erasures(Repository):
         """Those of the messages that the history holds."""
         found = {}
         for platform_id in platform_ids:
-            arguments = [self._familiar_id, place_id, json.dumps([platform_id])]
+            arguments = [self._familiar_id, place_id, listed([platform_id])]
             for row in self._db.query(BY_PLATFORM_ID, arguments):
                 found[platform_id] = turn_from(row)
         return found
@@ -97,7 +96,7 @@ class Erasures(Repository):
     @transaction
     def delete_memories(self, ids: Sequence[int]) -> None:
         """Whatever they superseded stays retired."""
-        self._db.execute(f"DELETE FROM memories WHERE id {AMONG}", [json.dumps(ids)])
+        self._db.execute(f"DELETE FROM memories WHERE id {AMONG}", [listed(ids)])
 
     @transaction
     def delete_summaries(
@@ -129,7 +128,7 @@ class Erasures(Repository):
     def delete_turns(self, ids: Sequence[int]) -> int:
         """Returns how many memories went too, having cited them since they were traced."""
         late = self._delete_citing(ids)
-        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [json.dumps(ids)])
+        self._db.execute(f"DELETE FROM turns WHERE id {AMONG}", [listed(ids)])
         return late
 
     @transaction
@@ -140,7 +139,7 @@ class Erasures(Repository):
             " SELECT id, place_id, thread, position FROM turns WHERE id IN"
             " (SELECT other.turn_id FROM memory_sources AS own JOIN memory_sources AS other"
             f" USING (memory_id) WHERE own.turn_id {AMONG})",
-            [json.dumps(list(turn_ids))],
+            [listed(turn_ids)],
         )
 
     @transaction
@@ -151,7 +150,7 @@ class Erasures(Repository):
         return self._db.execute(
             "DELETE FROM memories WHERE id IN"
             f" (SELECT memory_id FROM memory_sources WHERE turn_id {AMONG})",
-            [json.dumps(turn_ids)],
+            [listed(turn_ids)],
         ).rowcount
 
 

@@ -9,6 +9,7 @@ from familiar_engine.store.calls import Calls, LastPrompts
 from familiar_engine.store.database import Connection
 from familiar_engine.store.memories import Memories
 from familiar_engine.store.places import Places
+from familiar_engine.store.scenes import Scenes
 from familiar_engine.store.summaries import Summaries
 from familiar_engine.store.turns import Turns
 from familiar_engine.store.unheard import Unheard
@@ -23,6 +24,7 @@ class History:
     unheard: Unheard
     memories: Memories
     summaries: Summaries
+    scenes: Scenes
     # For the repositories that only one part of the engine uses.
     connection: Connection
 
@@ -41,5 +43,6 @@ async def open_history(path: Path, familiar_id: str) -> AsyncIterator[History]:
             unheard,
             Memories(connection),
             Summaries(connection),
+            Scenes(connection),
             connection,
         )

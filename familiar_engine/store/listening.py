@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import Repository, transaction
 
 
 class Listening(Repository):

@@ -1,15 +1,18 @@
 """What has been learned. Nothing here rewrites a memory, or deletes one."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 from typing import Any
 
+from sqlite_utils import Database
+
 from familiar_engine.domain.chat import Audience, Room
 from familiar_engine.domain.memory import Hand, Memory
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 
 MEMORIES = """
     SELECT *, (SELECT json_group_array(turn_id) FROM memory_sources WHERE memory_id = id) AS sources
@@ -49,11 +52,13 @@ class Memories(Repository):
         return list(islice(known, count))
 
     @transaction
+    def sessions_of(self, days: list[date], audience: Audience, each: int) -> list[list[Memory]]:
+        """For each day, the latest that this audience may know, newest first."""
+        return [self._sessions_of(day, audience, each) for day in days]
+
+    @transaction
     def by_ids(self, ids: Collection[int]) -> list[Memory]:
-        rows = self._db.query(
-            f"{MEMORIES} WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(list(ids))]
-        )
-        return [memory_from(row) for row in rows]
+        return memories_with(self._db, ids)
 
     @transaction
     def earlier_versions(self, memory_id: int) -> list[Memory]:
@@ -65,6 +70,15 @@ class Memories(Repository):
             [memory_id],
         )
         return [memory_from(row) for row in rows]
+
+    def _sessions_of(self, day: date, audience: Audience, count: int) -> list[Memory]:
+        rows = self._db.query(
+            f"{MEMORIES} INDEXED BY memories_by_subject WHERE familiar_id = ?"
+            " AND subject BETWEEN ? AND ? AND retired_at IS NULL ORDER BY valid_from DESC, id DESC",
+            [self._familiar_id, f"sessions/{day}", f"sessions/{day}~"],
+        )
+        known = (each for each in map(memory_from, rows) if audience.may_know(each.rooms))
+        return list(islice(known, count))
 
     def _add(self, memory: Memory, replacing: Sequence[int]) -> Memory:
         row = {
@@ -91,6 +105,10 @@ class Memories(Repository):
             " WHERE id = ? AND retired_at IS NULL",
             [timestamp(at), by.value, successor, memory_id],
         )
+
+
+def memories_with(db: Database, ids: Iterable[int]) -> list[Memory]:
+    return [memory_from(row) for row in db.query(f"{MEMORIES} WHERE id {AMONG}", [listed(ids)])]
 
 
 def memory_from(row: dict[str, Any]) -> Memory:

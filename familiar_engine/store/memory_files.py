@@ -1,13 +1,12 @@
 """What the files under memory/ have been shown, and what the operator changed in them."""
 
-import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from familiar_engine.domain.memory import Memory
-from familiar_engine.store.database import timestamp, transaction
-from familiar_engine.store.memories import MEMORIES, Memories, memory_from
+from familiar_engine.domain.memory import Hand, Memory
+from familiar_engine.store.memories import Memories, memories_with
+from familiar_engine.store.repository import transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +53,7 @@ class MemoryFiles(Memories):
             for id, *state in states
             if id not in known or state != [not known[id].retired_at, known[id].replaced_by]
         ]
-        fresh = self._by_id(stale)
+        fresh = {each.id: each for each in memories_with(self._db, stale)}
         (last_id,) = self._db.execute(
             "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'memories'"
         ).fetchone()
@@ -64,20 +63,12 @@ class MemoryFiles(Memories):
     def revise(self, revisions: Sequence[Revision], at: datetime) -> list[Memory] | None:
         """The memories added. None, with nothing done, if one was retired or erased meanwhile."""
         old_ids = {each.old_id for each in revisions if each.old_id}
-        if sum(not each.retired_at for each in self._by_id(old_ids).values()) < len(old_ids):
+        if sum(not each.retired_at for each in memories_with(self._db, old_ids)) < len(old_ids):
             return None
         added = []
         for each in revisions:
             if each.new:
                 added.append(self._add(each.new, [each.old_id] if each.old_id else []))
-            else:
-                self._db.execute(
-                    "UPDATE memories SET retired_at = ? WHERE id = ?", [timestamp(at), each.old_id]
-                )
+            elif each.old_id:
+                self._retire(each.old_id, at, Hand.OPERATOR)
         return added
-
-    def _by_id(self, ids: Collection[int]) -> dict[int, Memory]:
-        rows = self._db.query(
-            f"{MEMORIES} WHERE id IN (SELECT value FROM json_each(?))", [json.dumps(list(ids))]
-        )
-        return {row["id"]: memory_from(row) for row in rows}

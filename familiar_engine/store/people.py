@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from familiar_engine.domain.chat import Room
-from familiar_engine.store.database import Repository, transaction
+from familiar_engine.store.repository import Repository, transaction
 
 
 class Naming(NamedTuple):

@@ -1,12 +1,14 @@
 """The places that the familiar knows. They are few, so all are kept in memory too."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from familiar_engine.domain.chat import Knock, Place, PlaceKind, Standing
 from familiar_engine.domain.readers import Readers
-from familiar_engine.store.database import Connection, Repository, transaction
+from familiar_engine.store.database import Connection
+from familiar_engine.store.repository import Repository, transaction
 
 _READERS = TypeAdapter(Readers)
 
@@ -56,8 +58,7 @@ class Places(Repository):
 
     @transaction
     def _save(self, place: Place) -> None:
-        row = asdict(place)
-        row["readers"] = place.readers and _READERS.dump_json(place.readers).decode()
+        row = place_row(place)
         updates = ", ".join(f"{column} = excluded.{column}" for column in row if column != "id")
         on_conflict = f"ON CONFLICT (familiar_id, id) DO UPDATE SET {updates}"
         self._insert("places", {"familiar_id": self._familiar_id, **row}, on_conflict)
@@ -68,3 +69,8 @@ class Places(Repository):
             "UPDATE places SET standing = ?, asked_by = ? WHERE familiar_id = ? AND id = ?",
             [standing, by, self._familiar_id, place_id],
         )
+
+
+def place_row(place: Place) -> dict[str, Any]:
+    row = {field.name: getattr(place, field.name) for field in fields(Place)}
+    return row | {"readers": place.readers and _READERS.dump_json(place.readers).decode()}

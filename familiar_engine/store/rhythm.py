@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from familiar_engine.domain.chat import Room, Turn
-from familiar_engine.store.database import Repository, timestamp, transaction
-from familiar_engine.store.turns import TURNS, turn_from
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import Repository, transaction
+from familiar_engine.store.turns import OPEN_TURNS, turn_from
 
 
 class Switch(NamedTuple):
@@ -32,11 +33,7 @@ class Waiting(Repository):
     @transaction
     def held(self) -> list[Turn]:
         """Everywhere, oldest first."""
-        rows = self._db.query(
-            f"{TURNS} INDEXED BY turns_open WHERE state IN ('arrived', 'held', 'due', 'failed')"
-            " AND familiar_id = ? AND state = 'held' ORDER BY id",
-            [self._familiar_id],
-        )
+        rows = self._db.query(f"{OPEN_TURNS} AND state = 'held' ORDER BY id", [self._familiar_id])
         return [turn_from(row) for row in rows]
 
     @transaction

@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from familiar_engine.domain.chat import Room
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, transaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +72,7 @@ class Alarms(Repository):
         """Lists its ringing as an answer to its sources, so that erasing them erases that."""
         self._db.execute(
             "INSERT OR IGNORE INTO answers SELECT turn_id, id FROM platform_messages, turns"
-            " WHERE platform_id = ? AND id IN (SELECT value FROM json_each(?))",
+            f" WHERE platform_id = ? AND id {AMONG}",
             [platform_id, json.dumps(alarm.source_ids)],
         )
 

@@ -5,8 +5,8 @@ from itertools import islice
 
 from familiar_engine.domain.chat import Audience, Room, Turn
 from familiar_engine.domain.memory import Memory
-from familiar_engine.store.database import Repository, transaction
 from familiar_engine.store.memories import MEMORIES, memory_from
+from familiar_engine.store.repository import Repository, transaction
 
 
 class Cuts(Repository):

@@ -7,15 +7,14 @@ from typing import NamedTuple, TypeVar
 
 from familiar_engine.domain.chat import Audience, Room, Turn
 from familiar_engine.domain.memory import Memory
-from familiar_engine.store.database import Repository, transaction
-from familiar_engine.store.memories import MEMORIES, memory_from
+from familiar_engine.store.memories import memories_with
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 from familiar_engine.store.search_index import ENTRY, ROOM_BITS, Entry, room_term
-from familiar_engine.store.turns import TURNS, turn_from
+from familiar_engine.store.turns import turns_with
 
 Result = TypeVar("Result")
 
 REACH = 2  # How many turns on each side are a turn's neighbours.
-_LISTED = "(SELECT value FROM json_each(?))"
 _FEW_ROOMS = 24
 _SAME_ROOM = (
     "SELECT id, position FROM turns WHERE familiar_id = here.familiar_id"
@@ -120,8 +119,8 @@ class Search(Repository):
         """Each turn between its neighbours, in order, with 0 where its room has no more."""
         rows = self._db.execute(
             f"SELECT {_neighbours('<', 'DESC')}, id, {_neighbours('>', 'ASC')}"
-            f" FROM turns AS here WHERE id IN {_LISTED}",
-            [json.dumps(list(ids))],
+            f" FROM turns AS here WHERE id {AMONG}",
+            [listed(ids)],
         )
         return [[*_padded(before)[::-1], id, *_padded(after)] for before, id, after in rows]
 
@@ -132,14 +131,13 @@ class Search(Repository):
             " CASE WHEN terms IS NULL THEN text END, terms, traits, CASE generation"
             " WHEN (SELECT generation FROM search_state WHERE model = ?) THEN vector END"
             " FROM turns LEFT JOIN search_turns ON turn_id = id"
-            f" WHERE id IN {_LISTED} AND +familiar_id = ? AND state != 'held'",
-            [model, json.dumps(list(ids)), self._familiar_id],
+            f" WHERE id {AMONG} AND +familiar_id = ? AND state != 'held'",
+            [model, listed(ids), self._familiar_id],
         )
         return [Row(*row[2:]) for row in rows if audience is None or row[:2] in audience.sources]
 
     def turns(self, ids: Collection[int]) -> list[Turn]:
-        rows = self._db.query(f"{TURNS} WHERE id IN {_LISTED}", [json.dumps(list(ids))])
-        return [turn_from(row) for row in rows]
+        return turns_with(self._db, ids)
 
     def unindexed(self, count: int) -> list[Entry]:
         """Newest first."""
@@ -170,9 +168,9 @@ class Search(Repository):
     def vectors(self, ids: Collection[int], model: str) -> list[tuple[int, Room, bytes]]:
         rows = self._db.execute(
             "SELECT turn_id, place_id, thread, vector FROM search_turns"
-            f" CROSS JOIN search_rooms ON number = room WHERE turn_id IN {_LISTED}"
+            f" CROSS JOIN search_rooms ON number = room WHERE turn_id {AMONG}"
             " AND +generation = (SELECT generation FROM search_state WHERE model = ?)",
-            [json.dumps(list(ids)), model],
+            [listed(ids), model],
         )
         return [(id, Room(place_id, thread), vector) for id, place_id, thread, vector in rows]
 
@@ -180,7 +178,7 @@ class Search(Repository):
         rows = self._db.execute(
             "SELECT value FROM json_each(?) LEFT JOIN search_turns ON turn_id = value"
             " WHERE vector IS NULL",
-            [json.dumps(list(ids))],
+            [listed(ids)],
         )
         return [id for (id,) in rows]
 
@@ -194,13 +192,12 @@ class Search(Repository):
         return {row[0]: row[1:] for row in json.loads(packed)}
 
     def memories(self, ids: Collection[int]) -> list[Memory]:
-        rows = self._db.query(f"{MEMORIES} WHERE id IN {_LISTED}", [json.dumps(list(ids))])
-        return [memory_from(row) for row in rows]
+        return memories_with(self._db, ids)
 
     def note_digests(self) -> set[str]:
         sql = "SELECT json_group_array(digest) FROM search_vectors"
         return set(json.loads(self._db.execute(sql).fetchone()[0]))
 
     def note_vectors(self, digests: Collection[str]) -> dict[str, bytes]:
-        sql = f"SELECT digest, vector FROM search_vectors WHERE digest IN {_LISTED}"
-        return dict(self._db.execute(sql, [json.dumps(list(digests))]))
+        sql = f"SELECT digest, vector FROM search_vectors WHERE digest {AMONG}"
+        return dict(self._db.execute(sql, [listed(digests)]))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from familiar_engine.store.database import Repository, transaction
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 
 ROOM_BITS = 20  # As in the schema's triggers.
 _PAGES_IN_A_STEP = 16
@@ -34,11 +34,11 @@ class SearchIndex(Repository):
     @transaction
     def add(self, entries: Sequence[Entry], analyses: Sequence[Analysis]) -> None:
         """Passes over any turn that was edited or erased since it was read."""
-        ids = json.dumps([entry.turn_id for entry in entries])
+        ids = listed(entry.turn_id for entry in entries)
         unchanged = set(
             self._db.execute(
                 f"SELECT {ENTRY} FROM search_queue CROSS JOIN turns ON id = turn_id"
-                " WHERE turn_id IN (SELECT value FROM json_each(?))",
+                f" WHERE turn_id {AMONG}",
                 [ids],
             )
         )
@@ -87,8 +87,8 @@ class SearchIndex(Repository):
     @transaction
     def drop_note_vectors(self, digests: Collection[str]) -> None:
         self._db.execute(
-            "DELETE FROM search_vectors WHERE digest IN (SELECT value FROM json_each(?))",
-            [json.dumps(list(digests))],
+            f"DELETE FROM search_vectors WHERE digest {AMONG}",
+            [listed(digests)],
         )
 
     @transaction

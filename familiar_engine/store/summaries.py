@@ -1,13 +1,13 @@
 """Each room's summaries. They can all be written again from the turns."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from familiar_engine.domain.chat import Audience, Room, Turn
 from familiar_engine.domain.memory import Span, Summary
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import Repository, listed, transaction
 from familiar_engine.store.turns import ROOMS, TURNS, turn_from
 from familiar_engine.store.unread import are_unchanged
 
@@ -71,7 +71,7 @@ class Summaries(Repository):
             " WHERE familiar_id = ? AND place_id = json_extract(room.value, '$[0]')"
             " AND thread = json_extract(room.value, '$[1]') AND span = 'lately'"
             " ORDER BY last_turn_at DESC LIMIT ?",
-            [json.dumps(list(audience.sources - {audience.room})), self._familiar_id, others],
+            [listed(audience.sources - {audience.room}), self._familiar_id, others],
         )
         return [_summary(row) for row in (*own, *elsewhere)]
 
@@ -83,17 +83,13 @@ class Summaries(Repository):
         return next(map(_summary, list(rows)), None)
 
     def _put(self, summary: Summary) -> None:
-        self._db.execute(
-            "REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                self._familiar_id,
-                *summary.room,
-                summary.span.value,
-                summary.text,
-                summary.last_turn_id,
-                timestamp(summary.last_turn_at),
-            ],
-        )
+        row = (self._familiar_id, *summary_row(summary))
+        self._db.execute("REPLACE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def summary_row(summary: Summary) -> tuple[object, ...]:
+    last = (summary.last_turn_id, timestamp(summary.last_turn_at))
+    return (*summary.room, summary.span.value, summary.text, *last)
 
 
 def _summary(row: dict[str, Any]) -> Summary:

@@ -1,13 +1,13 @@
 """A place's last reply, and where its scenes begin."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from familiar_engine.domain.chat import Turn
 from familiar_engine.domain.memory import Hand
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 from familiar_engine.store.turns import TURNS, threads_of, turn_from
 
 _LOOK_BACK = 200
@@ -50,8 +50,8 @@ class Takes(Repository):
         self._db.execute(
             "UPDATE memories SET retired_at = ?, retired_by = ?"
             " WHERE retired_at IS NULL AND written_by = ? AND id IN (SELECT memory_id"
-            " FROM memory_sources WHERE turn_id IN (SELECT value FROM json_each(?)))",
-            [timestamp(at), Hand.OPERATOR, Hand.TOOL, json.dumps([turn.id for turn in answered])],
+            f" FROM memory_sources WHERE turn_id {AMONG})",
+            [timestamp(at), Hand.OPERATOR, Hand.TOOL, listed(turn.id for turn in answered)],
         )
 
     @transaction

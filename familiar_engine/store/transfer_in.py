@@ -3,19 +3,18 @@
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from pydantic import TypeAdapter
-
 from familiar_engine.domain.chat import TYPED, Author, Mode, Place, Room, TurnState
 from familiar_engine.domain.memory import Memory, Summary
-from familiar_engine.domain.readers import Readers
-from familiar_engine.store.database import timestamp, transaction
+from familiar_engine.store.database import timestamp
 from familiar_engine.store.history import History
 from familiar_engine.store.memories import Memories
+from familiar_engine.store.places import place_row
+from familiar_engine.store.repository import transaction
+from familiar_engine.store.summaries import summary_row
 from familiar_engine.store.turns import position_of
 
 Result = TypeVar("Result")
@@ -119,8 +118,7 @@ class Intake(Memories):
 
     def add_place(self, place: Place) -> None:
         """A place that is known stays as it is."""
-        readers = place.readers and TypeAdapter(Readers).dump_json(place.readers).decode()
-        row = asdict(place) | {"familiar_id": self._familiar_id, "readers": readers}
+        row = place_row(place) | {"familiar_id": self._familiar_id}
         self._insert("places", row, "ON CONFLICT DO NOTHING")
 
     def leave_unread(self, turn_ids: Iterable[int]) -> int:
@@ -135,9 +133,7 @@ class Intake(Memories):
     def add_summary(self, summary: Summary) -> bool:
         """False if its room has one already."""
         sql = "INSERT OR IGNORE INTO summaries VALUES (?, ?, ?, ?, ?, ?, ?)"
-        last = (summary.last_turn_id, timestamp(summary.last_turn_at))
-        row = (self._familiar_id, *summary.room, summary.span.value, summary.text, *last)
-        return bool(self._execute(sql, row).rowcount)
+        return bool(self._execute(sql, (self._familiar_id, *summary_row(summary))).rowcount)
 
     def add_memory(self, memory: Memory) -> bool:
         """False if it is here already, even retired."""

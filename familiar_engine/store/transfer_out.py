@@ -4,7 +4,7 @@ import json
 from collections.abc import AsyncIterator
 
 from familiar_engine.domain.chat import Mode, Place
-from familiar_engine.store.database import Repository, transaction
+from familiar_engine.store.repository import Repository, transaction
 from familiar_engine.store.transfer_in import OWN_ID, Entry
 from familiar_engine.store.turns import turn_from
 

@@ -1,7 +1,6 @@
 """The log of what was said."""
 
-import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -9,21 +8,23 @@ from typing import Any
 from sqlite_utils import Database
 
 from familiar_engine.domain.chat import Author, Message, Mode, Room, Turn, TurnState
-from familiar_engine.store.database import Repository, timestamp, transaction
+from familiar_engine.store.database import timestamp
+from familiar_engine.store.repository import AMONG, Repository, listed, transaction
 
 TURNS = """
     SELECT *, (SELECT min(platform_id) FROM platform_messages WHERE turn_id = id) AS platform_id
     FROM turns
 """
 _FIRST_THREAD = "SELECT min(thread) FROM turns WHERE familiar_id = :owner AND place_id ="
-# Every room with turns, by hopping along the index. Each place ends with a null name.
-ROOMS = (
+# Hops along the index, where DISTINCT would read every turn. Each place ends with a null name.
+_ROOMS = (
     f"WITH RECURSIVE rooms (place, name) AS (SELECT id, ({_FIRST_THREAD} places.id) FROM places"
-    f" WHERE familiar_id = :owner UNION ALL SELECT place, ({_FIRST_THREAD} place AND thread > name)"
-    " FROM rooms WHERE name IS NOT NULL)"
+    f" WHERE familiar_id = :owner {{}} UNION ALL"
+    f" SELECT place, ({_FIRST_THREAD} place AND thread > name) FROM rooms WHERE name IS NOT NULL)"
 )
+ROOMS = _ROOMS.format("")
 # Spelt as in the partial index, which SQLite would not use otherwise.
-_OPEN = (
+OPEN_TURNS = (
     f"{TURNS} INDEXED BY turns_open"
     " WHERE state IN ('arrived', 'held', 'due', 'failed') AND familiar_id = ?"
 )
@@ -86,7 +87,7 @@ class Turns(Repository):
     def to_answer(self, place_id: int, thread: str, count: int) -> tuple[list[Turn], list[Turn]]:
         """The oldest turns that are due, and the latest turns of any kind."""
         rows = self._db.query(
-            f"{_OPEN} AND place_id = ? AND thread = ? AND state = 'due' ORDER BY id LIMIT ?",
+            f"{OPEN_TURNS} AND place_id = ? AND thread = ? AND state = 'due' ORDER BY id LIMIT ?",
             [self._familiar_id, place_id, thread, count],
         )
         due = [turn_from(row) for row in rows]
@@ -94,16 +95,12 @@ class Turns(Repository):
 
     @transaction
     def by_ids(self, ids: Collection[int]) -> list[Turn]:
-        rows = self._db.query(
-            f"{TURNS} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY position, id",
-            [json.dumps(list(ids))],
-        )
-        return [turn_from(row) for row in rows]
+        return turns_with(self._db, ids)
 
     @transaction
     def in_state(self, place_id: int, state: TurnState) -> list[Turn]:
         rows = self._db.query(
-            f"{_OPEN} AND place_id = ? AND state = ? ORDER BY id",
+            f"{OPEN_TURNS} AND place_id = ? AND state = ? ORDER BY id",
             [self._familiar_id, place_id, state.value],
         )
         return [turn_from(row) for row in rows]
@@ -111,7 +108,7 @@ class Turns(Repository):
     @transaction
     def interrupted(self) -> list[Turn]:
         """What was still to be judged or answered when the last run ended."""
-        rows = self._db.query(f"{_OPEN} AND state IN ('arrived', 'due')", [self._familiar_id])
+        rows = self._db.query(f"{OPEN_TURNS} AND state IN ('arrived', 'due')", [self._familiar_id])
         return [turn_from(row) for row in rows]
 
     @transaction
@@ -177,15 +174,17 @@ class Turns(Repository):
 
 
 def threads_of(db: Database, familiar_id: str, place_id: int) -> list[str]:
-    """Hops along the index, where DISTINCT would read every turn."""
-    first = "SELECT min(thread) FROM turns WHERE familiar_id = :owner AND place_id = :place"
     rows = db.execute(
-        f"WITH RECURSIVE found (name) AS ({first} UNION ALL"
-        f" SELECT ({first} AND thread > name) FROM found WHERE name IS NOT NULL)"
-        " SELECT name FROM found WHERE name IS NOT NULL",
+        f"{_ROOMS.format('AND id = :place')} SELECT name FROM rooms WHERE name IS NOT NULL",
         {"owner": familiar_id, "place": place_id},
     )
     return [row[0] for row in rows]
+
+
+def turns_with(db: Database, ids: Iterable[int]) -> list[Turn]:
+    """In the order that they were said."""
+    rows = db.query(f"{TURNS} WHERE id {AMONG} ORDER BY position, id", [listed(ids)])
+    return [turn_from(row) for row in rows]
 
 
 def position_of(moment: datetime) -> int:

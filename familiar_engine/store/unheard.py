@@ -1,7 +1,8 @@
 """Who has asked not to be heard in calls. Every audio packet is checked, so it is in memory too."""
 
 from familiar_engine.domain.chat import Author
-from familiar_engine.store.database import Connection, Repository, transaction
+from familiar_engine.store.database import Connection
+from familiar_engine.store.repository import Repository, transaction
 
 
 class Unheard(Repository):

@@ -1,6 +1,5 @@
 """The turns that the memory writer has yet to read. Triggers on `turns` add to them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,15 +8,14 @@ from sqlite_utils import Database
 
 from familiar_engine.domain.chat import Room, Turn
 from familiar_engine.domain.memory import Hand, Memory
-from familiar_engine.store.database import transaction
 from familiar_engine.store.memories import MEMORIES, Memories, memory_from
-from familiar_engine.store.turns import ROOMS, TURNS, turn_from
+from familiar_engine.store.repository import AMONG, listed, transaction
+from familiar_engine.store.turns import ROOMS, turns_with
 
 BATCH_TURNS = 50
 BATCH_CHARACTERS = 24_000
 _MOST_FAILURES = 8  # Halving has left a turn by itself before this.
 
-_LISTED = "IN (SELECT value FROM json_each(?))"
 # What the operator corrected or retired, and the versions that led to it.
 _OVERRULED = """
     WITH RECURSIVE overruled (found) AS (
@@ -83,20 +81,19 @@ class Unread(Memories):
             " ORDER BY position, turn_id LIMIT ?",
             [*room, BATCH_TURNS],
         ).fetchall()
-        ids = json.dumps([turn_id for turn_id, _ in waiting])
         turns: list[Turn] = []
         characters = 0
-        for row in list(self._db.query(f"{TURNS} WHERE id {_LISTED} ORDER BY position, id", [ids])):
-            characters += len(row["text"])
+        for turn in turns_with(self._db, (turn_id for turn_id, _ in waiting)):
+            characters += len(turn.text)
             if turns and characters > BATCH_CHARACTERS:
                 break
-            turns.append(turn_from(row))
+            turns.append(turn)
         return turns and turns[: max(1, len(turns) >> waiting[0][1])]
 
     @transaction
     def note_failure(self, turns: Sequence[Turn]) -> None:
         self._db.execute(
-            f"UPDATE unread_turns SET failures = failures + 1 WHERE turn_id {_LISTED}",
+            f"UPDATE unread_turns SET failures = failures + 1 WHERE turn_id {AMONG}",
             [_ids(turns)],
         )
 
@@ -164,15 +161,15 @@ class Unread(Memories):
     ) -> bool:
         """Stores a pass and marks its turns as read, unless what it read has changed since."""
         (still_believed,) = self._db.execute(
-            f"SELECT count(*) FROM memories WHERE id {_LISTED} AND retired_at IS NULL",
+            f"SELECT count(*) FROM memories WHERE id {AMONG} AND retired_at IS NULL",
             [_ids(shown)],
         ).fetchone()
         if still_believed != len(shown) or not are_unchanged(self._db, turns):
             return False
-        self._db.execute(f"DELETE FROM unread_turns WHERE turn_id {_LISTED}", [_ids(turns)])
+        self._db.execute(f"DELETE FROM unread_turns WHERE turn_id {AMONG}", [_ids(turns)])
         outdated = self._db.execute(
             "DELETE FROM outdated_memories"
-            f" WHERE memory_id IN (SELECT memory_id FROM memory_sources WHERE turn_id {_LISTED})"
+            f" WHERE memory_id IN (SELECT memory_id FROM memory_sources WHERE turn_id {AMONG})"
             " AND NOT EXISTS (SELECT 1 FROM memory_sources CROSS JOIN unread_turns USING (turn_id)"
             " WHERE memory_id = outdated_memories.memory_id) RETURNING memory_id",
             [_ids(turns)],
@@ -219,9 +216,9 @@ class Unread(Memories):
 
 def are_unchanged(db: Database, turns: Sequence[Turn]) -> bool:
     """Whether none has been erased or edited, as can happen while a model reads them."""
-    rows = db.execute(f"SELECT id, text FROM turns WHERE id {_LISTED}", [_ids(turns)])
+    rows = db.execute(f"SELECT id, text FROM turns WHERE id {AMONG}", [_ids(turns)])
     return dict(rows.fetchall()) == {turn.id: turn.text for turn in turns}
 
 
 def _ids(records: Sequence[Turn | Memory]) -> str:
-    return json.dumps([each.id for each in records])
+    return listed(each.id for each in records)

@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from pathlib import Path
 
+from familiar_engine.config.files import cannot_be
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.json_lines import MAX_LINE_CHARACTERS, encoding_of
@@ -28,7 +29,7 @@ _SUFFIXES = {
 
 
 def kind_in(path: Path) -> Kind:
-    try:
+    with cannot_be("read", path):
         if path.is_dir():
             folder = FamiliarFolder(path)
             parts = (folder.settings, folder.character, folder.history, folder.memory)
@@ -45,8 +46,6 @@ def kind_in(path: Path) -> Kind:
             raise FileError(path, "", "is one of a mind's files; import the folder that holds it")
         with path.open("rb") as file:
             start = file.read(MAX_LINE_CHARACTERS)
-    except OSError as error:
-        raise FileError(path, "", f"cannot be read ({error.strerror})") from error
     text = start.decode(encoding_of(start), "replace")
     line = text.lstrip().partition("\n")[0]
     if line.startswith("{") and _LOG_KEY.search(line) and not _CARD_KEY.search(line):

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import astuple, dataclass
 
+from familiar_engine.domain.text import counted
+
 _NOUNS = (
     ("message", "messages"),
     ("reply", "replies"),
@@ -50,13 +52,9 @@ class Erased:
         *counts, trimmed = astuple(self)
         if not any((*counts, trimmed)):
             return "There was nothing to erase."
-        *most, last = map(_counted, counts, _NOUNS)
+        *most, last = (counted(count, *noun) for count, noun in zip(counts, _NOUNS, strict=True))
         report = f"Erased {', '.join(most)} and {last}."
         if trimmed:
-            others = _counted(trimmed, ("other reply", "other replies"))
+            others = counted(trimmed, "other reply", "other replies")
             report += f" Cut a name or a quotation out of {others}."
         return report
-
-
-def _counted(count: int, noun: tuple[str, str]) -> str:
-    return f"{count:,} {noun[count != 1]}"

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from familiar_engine.config.editing import change_sidecar
+from familiar_engine.config.files import cannot_be
 from familiar_engine.domain.chat import Author, Place, PlaceKind, Standing, Turn
-from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import PlacesChanged
 from familiar_engine.memory.erasure.tracing import ALWAYS
 from familiar_engine.memory.erasure.wording import Names, Said
@@ -86,10 +86,8 @@ class Labels:
 
         def remove() -> None:
             for path in profile.folder.channels.glob("*.last-context.md"):
-                try:
+                with cannot_be("deleted", path):
                     path.unlink(missing_ok=True)
-                except OSError as error:
-                    raise FileError(path, "", f"cannot be deleted ({error.strerror})") from error
             changed = [change_sidecar(profile.folder, id, {"channel_name": ""}) for id in untitled]
             if changed:
                 profile.refresh(changed)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from familiar_engine.config.files import MAX_FILE_BYTES
+from familiar_engine.config.files import MAX_FILE_BYTES, cannot_be
 from familiar_engine.config.stamps import stamp_from
 from familiar_engine.domain.errors import ChangedMeanwhileError, FileError
 
@@ -121,10 +121,8 @@ class Disk:
 
     def remove(self, name: str) -> None:
         path = self._inside(name)
-        try:
+        with cannot_be("deleted", path):
             path.unlink(missing_ok=True)
-        except OSError as error:
-            raise FileError(path, "", f"cannot be deleted ({error.strerror})") from error
 
     def discard_draft(self) -> None:
         """One that a crash left could hold something that is later erased."""

@@ -19,6 +19,7 @@ from familiar_engine.domain.events import (
     TurnRecorded,
     TurnsRevised,
 )
+from familiar_engine.domain.text import counted
 from familiar_engine.memory.parts import MemoryParts, wake_for
 from familiar_engine.memory.people import People
 from familiar_engine.memory.projectors.projector import Due, Projector
@@ -95,7 +96,7 @@ class Projectors:
                         break
         self._stirred.set()
         one, several = post.projector.makes
-        outcome = f"Wrote {made:,} {one if made == 1 else several}."
+        outcome = f"Wrote {counted(made, one, several)}."
         if failed:
             room, cause = next(iter(failed.items()))
             where = self._parts.audiences.label(room)

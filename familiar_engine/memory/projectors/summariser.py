@@ -13,6 +13,7 @@ from familiar_engine.domain.events import (
     TurnsRevised,
 )
 from familiar_engine.domain.memory import Span, Summary
+from familiar_engine.domain.text import counted
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.projectors.projector import Due, ask
 from familiar_engine.memory.projectors.wording import one_line
@@ -70,9 +71,7 @@ class Summariser:
 
     @property
     def status(self) -> str:
-        if self._behind:
-            return f"{self._behind:,} channel{'' if self._behind == 1 else 's'} waiting"
-        return "up to date"
+        return f"{counted(self._behind, 'channel')} waiting" if self._behind else "up to date"
 
     def notice(self, event: Event) -> None:
         if isinstance(event, TurnsRevised):

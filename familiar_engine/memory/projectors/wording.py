@@ -4,11 +4,11 @@ import unicodedata
 
 import regex
 
+from familiar_engine.config.folders import WINDOWS_DEVICE
 from familiar_engine.domain.text import printable, well_formed
 from familiar_engine.memory.recall.words import terms_in
 
 _SLUG_CHARACTERS = 50  # At four bytes each, still within any file system's limit.
-_DEVICE = regex.compile(r"con|prn|aux|nul|(com|lpt)\d")
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*")
 
 
@@ -28,4 +28,4 @@ def content_words(*texts: str) -> set[str]:
 def topic_slug(name: str) -> str:
     """A file name on any system, or "" if the name has no letter or digit."""
     slug = "-".join(words(name))[:_SLUG_CHARACTERS].rstrip("-")
-    return f"{slug}-topic" if _DEVICE.fullmatch(slug) else slug
+    return f"{slug}-topic" if WINDOWS_DEVICE.fullmatch(slug) else slug

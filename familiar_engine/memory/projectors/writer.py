@@ -6,6 +6,7 @@ from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Mode, Room
 from familiar_engine.domain.errors import FamiliarError, HeldError
 from familiar_engine.domain.events import Event
+from familiar_engine.domain.text import counted
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
 from familiar_engine.memory.projectors.answer import MOST_NOTES, TASK, read_answer
@@ -37,9 +38,10 @@ class Writer:
     @property
     def status(self) -> str:
         or_more = " or more" if self._waiting >= _MOST_COUNTED else ""
-        status = f"{_turns(self._waiting)}{or_more} waiting" if self._waiting else "up to date"
+        waiting = f"{counted(self._waiting, 'turn')}{or_more} waiting"
+        status = waiting if self._waiting else "up to date"
         if self._set_aside:
-            status += f"; {_turns(self._set_aside)} set aside until it is run by hand"
+            status += f"; {counted(self._set_aside, 'turn')} set aside until it is run by hand"
         return status
 
     def notice(self, event: Event) -> None:
@@ -94,7 +96,3 @@ class Writer:
 
     async def calls_to_start_over(self, *, imported: bool) -> int:
         return await self._unread.passes_to_read_again(imported=imported)
-
-
-def _turns(count: int) -> str:
-    return f"{count:,} turn{'' if count == 1 else 's'}"

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from familiar_engine.config.files import cannot_be
 from familiar_engine.domain.errors import FileError
 from familiar_engine.store.migrations import APPLICATION_ID
 from familiar_engine.transfer.folder.source import Source
@@ -87,13 +88,11 @@ def _copy(files: dict[str, Path], scratch: Path, path: Path) -> None:
     def state() -> list[tuple[int, int]]:
         return [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, files.values())]
 
-    try:
+    with cannot_be("copied for reading", path):
         for _ in range(_COPY_ATTEMPTS):
             before = state()
             for name, file in files.items():
                 shutil.copyfile(file, scratch / name)
             if state() == before:
                 return
-    except OSError as error:
-        raise FileError(path, "", f"cannot be copied for reading ({error.strerror})") from error
     raise FileError(path, "", "keeps changing; stop the program that is using it")

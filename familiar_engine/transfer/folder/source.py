@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from familiar_engine.config.files import read_exact
+from familiar_engine.config.files import cannot_be, read_exact
 from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.report import Report
 
@@ -43,10 +43,8 @@ class Source:
     def _scan(self, folder: Path, under: PurePosixPath, trail: tuple[Path, ...]) -> None:
         if len(trail) > MAX_DEPTH:
             raise FileError(folder, "", f"is more than {MAX_DEPTH} folders deep")
-        try:
+        with cannot_be("read", folder):
             paths = sorted(folder.iterdir())
-        except OSError as error:
-            raise FileError(folder, "", f"cannot be read ({error.strerror})") from error
         self._entries += len(paths)
         if self._entries > MAX_ENTRIES:
             raise FileError(self.path, "", f"is over the limit of {MAX_ENTRIES:,} files")
