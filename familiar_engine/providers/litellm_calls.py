@@ -18,7 +18,7 @@ from litellm.types.utils import LlmProviders
 
 from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, ModelName
 from familiar_engine.config.settings import SlotSettings
-from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage
+from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage, estimate_tokens
 from familiar_engine.domain.text import well_formed
 from familiar_engine.providers.particulars import particulars
 from familiar_engine.providers.reasoning import Reasoning, to_send_back
@@ -27,6 +27,9 @@ from familiar_engine.providers.targets import Target
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
+litellm.disable_token_counter = True  # It would load a tokenizer, and run it on the loop.
+# Before the first word it would price an answer that has not come, for a header that nobody reads.
+vars(litellm.utils)["update_response_metadata"] = lambda *_, **__: None
 # Its loggers write to the terminal, and quote prompts. Failures reach us as exceptions.
 logging.getLogger("LiteLLM").disabled = True
 
@@ -58,15 +61,18 @@ async def stream(
         **_tools(request),
     )
     calls: dict[int, ToolCall] = {}
-    reasoning = Reasoning()
+    reasoning, written = Reasoning(), ""
     try:
         async for chunk in response:
             if chunk.choices:
                 reasoning.gather(chunk.choices[0].delta)
                 _gather_calls(calls, chunk.choices[0].delta.tool_calls or ())
-                yield chunk.choices[0].delta.content or ""
+                written += (text := chunk.choices[0].delta.content or "")
+                yield text
             if usage := getattr(chunk, "usage", None):
-                yield _usage(usage, target.model)
+                yield _usage(_or_estimated(usage, request, written), target.model)
+            if response.sent_stream_usage:
+                break  # All that is left is a record for its loggers, and we use none.
     finally:
         await response.aclose()  # Otherwise the provider goes on generating, and billing.
     for index, call in enumerate(calls.values()):
@@ -103,9 +109,8 @@ def warm_up() -> None:
     )
 
     async def call() -> None:
-        await (
-            AsyncHTTPHandler().close()
-        )  # Loads the certificate authorities, which are then cached.
+        # This loads the certificate authorities, which are then cached.
+        await AsyncHTTPHandler().close()
         client = AsyncHTTPHandler(transport=httpx.MockTransport(lambda _: answer))
         request = Request(Slot.MAIN_PROSE, [PromptMessage("user", ".")])
         async for _ in stream(target, slot, request, client):
@@ -181,6 +186,13 @@ def _litellm_name(model: ModelName) -> str:
         free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
         litellm.model_cost.setdefault(name, {"litellm_provider": client, "mode": "chat", **free})
     return name
+
+
+def _or_estimated(usage: Any, request: Request, written: str) -> Any:
+    """litellm gives noughts where a provider counts nothing, and those would be priced as free."""
+    usage.prompt_tokens = usage.prompt_tokens or request.estimated_tokens
+    usage.completion_tokens = usage.completion_tokens or estimate_tokens(written)
+    return usage
 
 
 def _usage(usage: Any, model: ModelName) -> Usage:

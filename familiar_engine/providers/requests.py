@@ -4,7 +4,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from familiar_engine.domain.calls import Call, PromptMessage, Slot, ToolCall, ToolSpec
+from familiar_engine.domain.calls import (
+    Call,
+    PromptMessage,
+    Slot,
+    ToolCall,
+    ToolSpec,
+    estimate_tokens,
+)
 from familiar_engine.domain.chat import SPOKEN, Turn
 from familiar_engine.providers.request_limit import Priority
 
@@ -56,6 +63,10 @@ class Request:
         if self.due and self.due[0].thread == SPOKEN:
             return Priority.SPOKEN
         return Priority.BACKGROUND if self.slot in _BACKGROUND else Priority.AWAITED
+
+    @property
+    def estimated_tokens(self) -> int:
+        return sum(estimate_tokens(message.content) for message in self.messages)
 
     def without(self, lacking: Collection[Ability]) -> "Request":
         request = self

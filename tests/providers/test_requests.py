@@ -101,6 +101,27 @@ async def test_a_price_is_the_reported_one_the_listed_one_or_unknown(home, llm):
     assert unknown[0] is None
 
 
+async def test_a_provider_that_counts_no_tokens_is_not_taken_to_be_free(home, llm):
+    llm.counts_tokens = False
+    home.add_secrets(OPENAI_API_KEY="sk-openai", OPENAI_API_BASE=llm.local_base)
+    home.write("character.toml", 'llm.main_prose.model = "openai:gpt-4o-mini"')
+    async with home.running() as engine:
+        await say(engine, "hello")
+
+    ((cost, read, written),) = home.rows(
+        "SELECT cost_usd, prompt_tokens, completion_tokens FROM calls"
+    )
+    assert (read, written) == (pytest.approx(len(llm.requests[0].text) / 4, rel=0.2), 4)
+    assert cost == pytest.approx((read * 0.15 + written * 0.6) / 1e6)
+
+
+async def test_calls_in_a_row_share_a_socket(engine, llm):
+    for _ in range(3):
+        await engine.models.test(Slot.MAIN_PROSE)
+
+    assert len({request.port for request in llm.requests}) == 1
+
+
 async def test_with_no_key_and_no_download_nothing_is_sent(bare_home, llm):
     bare_home.add_secrets(OPENROUTER_API_BASE=llm.openrouter_base)
     async with bare_home.running() as engine:

@@ -56,6 +56,7 @@ class Request:
     body: dict
     headers: dict
     received_at: float
+    port: int = 0
 
     @property
     def messages(self):
@@ -103,6 +104,7 @@ class OpenAIStandIn:
         self.takes_tools = True
         self.takes_pictures = True
         self.reasons_first = False
+        self.counts_tokens = True
         self.paths = []
         self.default = Say("The lamp is lit.")
         self.models = ["llama3:8b", "qwen3:4b"]
@@ -157,9 +159,9 @@ class OpenAIStandIn:
         return web.Response(text=text, content_type="application/x-ndjson")
 
     async def _chat(self, request):
-        received_at = time.perf_counter()
+        received_at, port = time.perf_counter(), request.transport.get_extra_info("peername")[1]
         body = await request.json()
-        received = Request(body, dict(request.headers), received_at)
+        received = Request(body, dict(request.headers), received_at, port)
         is_side = body.get("model") == SIDE_MODEL
         (self.side_requests if is_side else self.requests).append(received)
         is_openrouter = request.path.startswith("/api/")
@@ -185,6 +187,8 @@ class OpenAIStandIn:
             if isinstance(step, Hang):
                 await asyncio.Event().wait()
             await asyncio.sleep(self.first_token_s)
+            if not self.counts_tokens:
+                body = body | {"stream_options": {}}
             return await _stream(
                 request, body, step, is_openrouter, self.token_s, self.reasons_first
             )
