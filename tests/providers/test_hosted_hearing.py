@@ -10,7 +10,7 @@ import soxr
 
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.speech import HEARING_RATE, SpeechError
-from familiar_engine.providers.speech.deepgram import (
+from familiar_engine.providers.speech.deepgram.live import (
     FINALIZE_LIMIT_S,
     FINALIZE_REPLY_S,
     DeepgramRecogniser,
@@ -187,11 +187,15 @@ async def test_a_drop_during_a_finalize_sends_it_again(listen, deepgram):
     assert await recogniser.finalize() == "please"
 
 
-async def test_silence_is_bridged_by_keep_alives(listen, deepgram, clock):
-    listen()
+async def test_silence_is_bridged_by_keep_alives_and_one_silent_frame(listen, deepgram, clock):
+    recogniser = listen()
     for count in (1, 2):
         await clock.pass_wait_of(3)
         await until(lambda count=count: deepgram.controls == ["KeepAlive"] * count)
+        await until(lambda: deepgram.audio_bytes)
+
+    assert deepgram.audio_bytes == 2 * HEARING_RATE // 100
+    assert await transcribe(recogniser, "where is the map") == "where is the map"
 
 
 async def test_a_socket_closed_for_idleness_is_reopened(listen, deepgram):

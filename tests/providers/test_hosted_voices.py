@@ -12,7 +12,7 @@ from familiar_engine.config.layers import read_settings
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, WordMark
 from familiar_engine.providers.speech.azure import AzureVoice
-from familiar_engine.providers.speech.cartesia import CartesiaVoice
+from familiar_engine.providers.speech.cartesia import CONTEXT_LASTS_S, CartesiaVoice
 from familiar_engine.providers.speech.gemini import GeminiVoice
 from familiar_engine.providers.speech.hosted_voice import STALL_S, Piece
 from tests.standins import tones
@@ -63,8 +63,8 @@ def voice(make_voice):
     return make_voice()
 
 
-async def record(voice, text):
-    made = [each async for each in voice.speak(text)]
+async def record(voice, text, rest=None):
+    made = [each async for each in voice.speak(text, rest)]
     chunks = [each for each in made if isinstance(each, bytes)]
     assert all(chunk and len(chunk) % 2 == 0 for chunk in chunks)
     return b"".join(chunks), [each for each in made if isinstance(each, WordMark)]
@@ -197,6 +197,42 @@ async def test_cartesia_is_told_of_a_cancellation_and_its_late_chunks_are_droppe
     assert await speaking == "hello wisp"
     assert service.cancelled == [service.requests[0]["context_id"]]
     assert service.connections == 1
+
+
+@only("cartesia")
+@pytest.mark.parametrize("is_late", [False, True])
+async def test_the_rest_of_a_clause_joins_its_context_unless_that_would_have_expired(
+    voice, service, clock, is_late
+):
+    rest = asyncio.get_running_loop().create_future()
+    recording = asyncio.create_task(record(voice, "the north", rest))
+    await until(lambda: service.texts)
+    if is_late:
+        await clock.pass_wait_of(CONTEXT_LASTS_S)
+        await until(lambda: service.finished)
+        service.expire_contexts()
+        clock.advance(STALL_S)  # A slow model is no fault of the voice's.
+        await until(lambda: all(due_s > clock.elapsed_s for due_s, _ in clock._alarms))
+    rest.set_result(" road is closed")
+    audio, marks = await recording
+
+    assert " ".join(tones.decode(audio, SPEAKING_RATE)) == "the north road is closed"
+    assert [mark.offset for mark in marks] == [0, 4, 10, 15, 18]
+    assert [mark.start_s for mark in marks] == pytest.approx([n / 10 for n in range(5)])
+    assert len({request["context_id"] for request in service.requests}) == 1 + is_late
+
+
+@only("azure")
+async def test_azure_takes_the_address_that_its_portal_shows(make_voice, service):
+    voice = make_voice({"AZURE_SPEECH_ENDPOINT": f"{service.url}/"})
+    assert await hear(voice, "hello") == "hello"
+
+
+@only("gemini")
+async def test_a_stored_gemini_voice_is_named_by_its_id(make_voice, service):
+    await hear(make_voice(gemini_voice="voice_k3x9"), "hello")
+    config = service.requests[0]["generationConfig"]["speechConfig"]
+    assert list(config.values()) == [{"voice": "voice_k3x9"}]
 
 
 @only("azure")

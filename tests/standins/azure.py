@@ -27,7 +27,8 @@ class AzureStandIn(ToneVoice):
         return {"AZURE_SPEECH_KEY": KEY, "AZURE_SPEECH_ENDPOINT": endpoint}
 
     def routes(self):
-        return [web.get(_PATH, self._accept)]
+        # The second is where the SDK goes when it is given only a host.
+        return [web.get(path, self._accept) for path in (_PATH, f"/tts{_PATH}")]
 
     async def _accept(self, request):
         if request.headers.get("Ocp-Apim-Subscription-Key") != KEY:

@@ -22,6 +22,11 @@ class CartesiaStandIn(ToneVoice):
         self.finished = []
         self._turns = defaultdict(asyncio.Lock)
         self._spoken_s = defaultdict(float)
+        self._expired = set()
+
+    def expire_contexts(self):
+        """As happens a second after a context's last audio. More input for one is refused."""
+        self._expired |= self._turns.keys()
 
     @property
     def environment(self):
@@ -59,7 +64,8 @@ class CartesiaStandIn(ToneVoice):
             head = {"type": kind, "context_id": body.get("context_id"), "done": done}
             await socket.send_json({**head, "status_code": status_code, **fields})
 
-        failure = self._take_failure() if _is_valid(body) else 400
+        is_over = body.get("context_id") in self._expired
+        failure = self._take_failure() if _is_valid(body) and not is_over else 400
         text = body.get("transcript")
         if isinstance(failure, int):
             await reply("error", failure, title="Failed", message=f"Could not say: {text}")
@@ -76,6 +82,7 @@ class CartesiaStandIn(ToneVoice):
                 await reply("timestamps", word_timestamps=timed)
         # A context that is to be continued stays open.
         if not body.get("continue"):
+            self._expired.add(body["context_id"])
             await reply("done", 200)
             self.finished.append(body["context_id"])
 

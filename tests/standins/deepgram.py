@@ -64,9 +64,14 @@ class DeepgramStandIn(ToneServer):
     async def _converse(self, request, socket, start):
         stream = _Stream(self, request.query)
         start(self._answer(socket, stream.results))
+        waiting_since, has_had_audio = time.monotonic(), False
         while True:
+            # A keep-alive counts only once there has been audio.
+            waiting_since = time.monotonic() if has_had_audio else waiting_since
+            left_s = self.idle_close_s and waiting_since + self.idle_close_s - time.monotonic()
             try:
-                message = await socket.receive(self.idle_close_s)
+                async with asyncio.timeout(left_s):
+                    message = await socket.receive()
             except TimeoutError:
                 await socket.close(code=1011, message=b"NET-0001")
                 return
@@ -82,6 +87,7 @@ class DeepgramStandIn(ToneServer):
                 request.transport.abort() if how == "drop" else await socket.close(code=how)
                 return
             if kind == "Audio":
+                has_had_audio = True
                 stream.hear(message.data)
             elif kind == "Finalize":
                 if not self._take_failure(lambda how: how == "hang"):

@@ -104,6 +104,14 @@ class Child:
             raise FamiliarError(message["error"])
         return message
 
+    async def ready(self) -> dict[str, Any]:
+        """Its first message, which says that it has loaded. Without one, it is stopped."""
+        try:
+            return await self.receive()
+        except BaseException:
+            await self.stop()
+            raise
+
     async def stop(self) -> None:
         """Returns once the process is gone. Safe to call again."""
         self._stdin.close()

@@ -1,8 +1,6 @@
 """Turns text into vectors, in a child process: loading a model would stall the event loop."""
 
-import asyncio
 import base64
-import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Self
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.providers.embedded.child import Child, ChildExitedError, inherited_environment
 from familiar_engine.providers.embedded.embedding_catalog import ADVICE
+from familiar_engine.providers.embedded.job_desk import JobDesk
 
 # An answer must fit one line of the pipe.
 LARGEST_BATCH = 16
@@ -22,10 +21,9 @@ class Embedder:
     """Made by `start`. A vector has a signed byte for each dimension; only its direction counts."""
 
     def __init__(self, child: Child) -> None:
-        self._child = child
-        self._numbers = itertools.count()
-        self._waiting: dict[int, asyncio.Future[str | None]] = {}
-        self._delivering = asyncio.create_task(self._deliver())
+        self._desk = JobDesk(
+            child, lambda: FamiliarError("The embedding model has stopped running.")
+        )
 
     @classmethod
     async def start(cls, folder: Path) -> Self:
@@ -34,15 +32,11 @@ class Embedder:
             "embed", {"path": str(folder)}, inherited_environment() | _SETTINGS
         )
         try:
-            await child.receive()
-        except BaseException as error:
-            await child.stop()
-            if isinstance(error, ChildExitedError):
-                raise FamiliarError(
-                    f"Could not load {folder} ({error}). It is damaged, or of the wrong kind. "
-                    f"{ADVICE}"
-                ) from error
-            raise
+            await child.ready()
+        except ChildExitedError as error:
+            raise FamiliarError(
+                f"Could not load {folder} ({error}). It is damaged, or of the wrong kind. {ADVICE}"
+            ) from error
         return cls(child)
 
     async def embed_query(self, text: str) -> bytes:
@@ -56,30 +50,9 @@ class Embedder:
         return vectors
 
     async def stop(self) -> None:
-        await self._child.stop()
-        await asyncio.wait([self._delivering])
+        await self._desk.stop()
 
     async def _ask(self, lane: str, texts: Sequence[str]) -> list[bytes]:
-        answer = None
-        if not self._delivering.done():
-            number = next(self._numbers)
-            waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
-            cut = [text[:_MOST_CHARACTERS] for text in texts]
-            self._child.send(job=number, lane=lane, texts=json.dumps(cut))
-            answer = await waiting
-        if answer is None:
-            raise FamiliarError("The embedding model has stopped running.")
-        return [base64.b64decode(vector) for vector in answer.split()]
-
-    async def _deliver(self) -> None:
-        try:
-            while True:
-                answer = await self._child.receive()
-                if not (waiting := self._waiting.pop(answer["job"])).done():
-                    waiting.set_result(answer["vectors"])
-        except (ChildExitedError, FamiliarError):
-            pass
-        finally:
-            for waiting in self._waiting.values():
-                if not waiting.done():
-                    waiting.set_result(None)
+        cut = json.dumps([text[:_MOST_CHARACTERS] for text in texts])
+        (answer,) = [each async for each in self._desk.ask(lane=lane, texts=cut)]
+        return [base64.b64decode(vector) for vector in answer["vectors"].split()]

@@ -42,12 +42,9 @@ class EmbeddedServer:
         environment = inherited_environment(*_COMPUTE_VARIABLES) | {"OMP_WAIT_POLICY": "PASSIVE"}
         child = await Child.start("serve", {"path": str(path), "api_key": api_key}, environment)
         try:
-            ready = await child.receive()
-        except BaseException as error:
-            await child.stop()
-            if isinstance(error, ChildExitedError):
-                raise FamiliarError(_explain(path, error)) from error
-            raise
+            ready = await child.ready()
+        except ChildExitedError as error:
+            raise FamiliarError(_explain(path, error)) from error
         return cls(name, f"{ready['address']}/v1", api_key, ready["context_tokens"], child)
 
     @property

@@ -11,13 +11,14 @@ from familiar_engine.providers.embedded.speech_child import SpeechChild
 class Whisper:
     """Made by `start`. All speakers share one, and are served in the order that they ask."""
 
-    def __init__(self, child: SpeechChild) -> None:
+    def __init__(self, model: SpeechModel, child: SpeechChild) -> None:
+        self.model = model
         self._child = child
 
     @classmethod
     async def start(cls, model: SpeechModel) -> Self:
         """Loads a model that is already on disk, and returns once it can answer."""
-        return cls(await SpeechChild.start("transcribe", model))
+        return cls(model, await SpeechChild.start("transcribe", model))
 
     @property
     def running(self) -> bool:

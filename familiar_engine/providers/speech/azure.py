@@ -15,12 +15,13 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SpeechError
+from familiar_engine.providers.speech.choice import KEY_NAMES
 from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece
 from familiar_engine.providers.speech.service import CONNECT_S, Service
 
 AZURE = Service(
     "Azure",
-    ("AZURE_SPEECH_KEY",),
+    KEY_NAMES["azure"],
     "AZURE_SPEECH_ENDPOINT",
     "tts.azure_voice and AZURE_SPEECH_REGION",
 )
@@ -169,7 +170,8 @@ def _config(secrets: Secrets) -> Any:
     key = AZURE.key(secrets)
     # The portal shows "East US" for the region eastus.
     region = (secrets.get("AZURE_SPEECH_REGION") or "").replace(" ", "").lower()
-    if endpoint := AZURE.address(secrets, "ws"):
+    # The portal gives an https address, from which the SDK finds its socket by itself.
+    if endpoint := AZURE.address(secrets):
         config = sdk.SpeechConfig(subscription=key, endpoint=endpoint)
     elif re.fullmatch("[a-z0-9]+", region):
         config = sdk.SpeechConfig(subscription=key, region=region)

@@ -16,15 +16,19 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece
+from familiar_engine.providers.speech.choice import KEY_NAMES
+from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece, has_words
 from familiar_engine.providers.speech.service import Service, socket_options
 
 CARTESIA = Service(
     "Cartesia",
-    ("CARTESIA_API_KEY",),
+    KEY_NAMES["cartesia"],
     "CARTESIA_BASE_URL",
     "tts.cartesia_voice_id and tts.cartesia_model",
 )
+
+# A context expires a second after its last audio, which cannot come before its request.
+CONTEXT_LASTS_S = 0.9
 
 # At DEBUG it logs every message, words included.
 logging.getLogger("cartesia.lib._tts").setLevel(logging.INFO)
@@ -80,27 +84,36 @@ class CartesiaVoice(HostedVoice):
         return client.tts.websocket_connect(websocket_connection_options=options)
 
     async def _synthesize(self, piece: Piece) -> None:
+        await self._say(piece, 0)
+        if piece.rest:  # It is too late for that context.
+            start = len(piece.text)
+            if has_words(await piece.take_rest()):
+                await self._reach(self._connect)
+                await self._say(piece, start)
+
+    async def _say(self, piece: Piece, start: int) -> None:
         # Cartesia closes an idle socket, and its close can cross with a request.
-        if not await self._attempt(piece):
+        if not await self._attempt(piece, start):
             self._let_go()
             await self.warm_up()
-            if not await self._attempt(piece):
+            if not await self._attempt(piece, start):
                 raise CARTESIA.trouble("dropped the connection")
 
-    async def _attempt(self, piece: Piece) -> bool:
-        """False if the socket closed without a reply."""
+    async def _attempt(self, piece: Piece, start: int) -> bool:
+        """One context, for the text from `start`. False if the socket closed without a reply."""
         socket = self._socket
         assert socket
-        context_id = str(uuid.uuid4())
+        context_id, start_s = str(uuid.uuid4()), piece.made_s
         inbox = socket.inboxes[context_id] = asyncio.Queue()
         finishing = None
         try:
-            await self._request(socket, context_id, piece.text, goes_on=bool(piece.rest))
-            finishing = self._tasks.start(self._send_rest(socket, context_id, piece), "Cartesia")
+            await self._request(socket, context_id, piece.text[start:], goes_on=bool(piece.rest))
+            if piece.rest:
+                finishing = self._tasks.start(self._finish(socket, context_id, piece), "Cartesia")
             if not (reply := await inbox.get()):
                 return False
             while reply.type != "done":
-                _take(reply, piece)
+                _take(reply, piece, start_s)
                 if not (reply := await inbox.get()):
                     raise CARTESIA.trouble("dropped the connection")
             return True
@@ -114,12 +127,14 @@ class CartesiaVoice(HostedVoice):
             if finishing:
                 finishing.cancel()
 
-    async def _send_rest(self, socket: _Socket, context_id: str, piece: Piece) -> None:
-        if piece.rest:
-            rest, piece.rest = await asyncio.shield(piece.rest), None
-            piece.text += rest
-            with suppress(ConnectionClosed):
-                await self._request(socket, context_id, rest, goes_on=False)
+    async def _finish(self, socket: _Socket, context_id: str, piece: Piece) -> None:
+        """Ends the context with the rest of the piece, or without it if that is late."""
+        rest = ""
+        with suppress(TimeoutError):
+            async with self._clock.timeout(CONTEXT_LASTS_S):
+                rest = await piece.take_rest()
+        with suppress(ConnectionClosed):
+            await self._request(socket, context_id, rest, goes_on=False)
 
     async def _request(self, socket: _Socket, context_id: str, text: str, goes_on: bool) -> None:
         request: GenerationRequestParam = {
@@ -148,11 +163,11 @@ class CartesiaVoice(HostedVoice):
             await client.close()
 
 
-def _take(reply: WebsocketResponse, piece: Piece) -> None:
+def _take(reply: WebsocketResponse, piece: Piece, context_start_s: float) -> None:
     if reply.type == "chunk":
         piece.add_audio(reply.audio or b"")
     elif reply.type == "timestamps" and (timed := reply.word_timestamps):
         for word, start_s in zip(timed.words, timed.start, strict=False):
-            piece.add_word(word, start_s)
+            piece.add_word(word, context_start_s + start_s)
     elif reply.type == "error":
         raise CARTESIA.refusal(reply.status_code or 500)

@@ -15,13 +15,14 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, WordMark
+from familiar_engine.providers.speech.choice import KEY_NAMES
 from familiar_engine.providers.speech.gemini_direction import AUDIO_TAG, directed
-from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece
+from familiar_engine.providers.speech.hosted_voice import HostedVoice, Piece, has_words
 from familiar_engine.providers.speech.service import Service, tls_context
 
 GEMINI = Service(
     "Gemini",
-    ("GOOGLE_API_KEY", "GEMINI_API_KEY"),
+    KEY_NAMES["gemini"],
     "GEMINI_BASE_URL",
     "tts.gemini_voice and tts.gemini_model",
 )
@@ -130,12 +131,15 @@ def _do_lazy_work() -> None:
 
 
 def _request_config(voice: str) -> types.GenerateContentConfig:
-    prebuilt = types.PrebuiltVoiceConfig(voice_name=voice)
+    # The id of a voice that was designed or copied is no prebuilt name.
+    chosen = (
+        types.VoiceConfig(voice=voice)
+        if voice.startswith(("voice_", "voicekey_"))
+        else types.VoiceConfig(prebuilt_voice_config=types.PrebuiltVoiceConfig(voice_name=voice))
+    )
     return types.GenerateContentConfig(
         response_modalities=["AUDIO"],
-        speech_config=types.SpeechConfig(
-            voice_config=types.VoiceConfig(prebuilt_voice_config=prebuilt)
-        ),
+        speech_config=types.SpeechConfig(voice_config=chosen),
         automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
     )
 
@@ -150,5 +154,5 @@ def _audio_in(reply: types.GenerateContentResponse) -> bytes:
 
 def _spread_evenly(text: str, length_s: float) -> list[WordMark]:
     spoken = AUDIO_TAG.sub(lambda tag: " " * len(tag[0]), text)
-    words = [word for word in re.finditer(r"\S+", spoken) if any(map(str.isalnum, word[0]))]
+    words = [word for word in re.finditer(r"\S+", spoken) if has_words(word[0])]
     return [WordMark(word.start(), length_s * n / len(words)) for n, word in enumerate(words)]

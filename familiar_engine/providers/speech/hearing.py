@@ -11,14 +11,15 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import HEARING_RATE, SpeechError
 from familiar_engine.providers.embedded.speech_catalog import SMART_TURN
+from familiar_engine.providers.embedded.whisper import Whisper
 from familiar_engine.providers.speech.choice import EMBEDDED, SpeechChoice, recogniser_of
 from familiar_engine.providers.speech.fallback import Fallback, load
+from familiar_engine.providers.speech.sound_files import seconds_of
 
 if TYPE_CHECKING:
     from familiar_engine.providers.embedded.smart_turn import SmartTurn
     from familiar_engine.providers.embedded.vad import VoiceActivity
-    from familiar_engine.providers.embedded.whisper import Whisper
-    from familiar_engine.providers.speech.deepgram import DeepgramRecogniser
+    from familiar_engine.providers.speech.deepgram.live import DeepgramRecogniser
 
 # A flush that comes too soon costs Deepgram one word heard again, but Whisper a whole reading.
 _HOSTED_QUIET_S, _EMBEDDED_QUIET_S = 0.04, 0.12
@@ -49,7 +50,6 @@ class Hearing:
         self._names = names
         self._deepgram: type[DeepgramRecogniser] | None = None
         self._whisper: Whisper | None = None
-        self._whisper_of: object = None
         self._starting_whisper = asyncio.Lock()
         self._smart_turn: SmartTurn | None = None
         self.new_detector: Callable[[], VoiceActivity]
@@ -80,8 +80,7 @@ class Hearing:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._whisper:
-            await self._whisper.stop()
+        await self._stop_whisper()
 
     def new_recogniser(self, on_interim: Callable[[str], None]) -> "SpeakerStream":
         return SpeakerStream(self, on_interim)
@@ -93,17 +92,14 @@ class Hearing:
     async def make_ready(self) -> None:
         choice = self.choice
         if choice.provider != EMBEDDED:
-            self._deepgram = self._deepgram or (await load("speech.deepgram")).DeepgramRecogniser
+            if not self._deepgram:
+                self._deepgram = (await load("speech.deepgram.live")).DeepgramRecogniser
             return
         async with self._starting_whisper:
-            if not (
-                self._whisper and self._whisper.running and self._whisper_of == choice.embedded
-            ):
-                await self.__aexit__()
-                self._whisper = await (await load("embedded.whisper")).Whisper.start(
-                    choice.embedded
-                )
-                self._whisper_of = choice.embedded
+            whisper = self._whisper
+            if not (whisper and whisper.running and whisper.model == choice.embedded):
+                await self._stop_whisper()
+                self._whisper = await Whisper.start(choice.embedded)
 
     def open_stream(self, on_interim: Callable[[str], None]) -> "DeepgramRecogniser | None":
         """None while the embedded recogniser serves: that takes an utterance whole."""
@@ -114,6 +110,10 @@ class Hearing:
     async def transcribe(self, audio: bytes) -> str:
         assert self._whisper
         return await self._whisper.transcribe(audio, hint=", ".join(self._names))
+
+    async def _stop_whisper(self) -> None:
+        if self._whisper:
+            await self._whisper.stop()
 
 
 class SpeakerStream:
@@ -148,7 +148,7 @@ class SpeakerStream:
                     self._stream.finalize() if self._stream and is_live else self._afresh(audio)
                 )
                 fallback.worked()
-                self._hearing.on_use(choice.provider, len(audio) / 2 / HEARING_RATE)
+                self._hearing.on_use(choice.provider, seconds_of(audio))
                 return words
             except FamiliarError as error:
                 await self.close()

@@ -9,7 +9,7 @@ from typing import ClassVar
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.voice_settings import TtsSettings
 from familiar_engine.domain.ports import Clock
-from familiar_engine.domain.speech import SpeechError, WordMark
+from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, WordMark
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.service import CONNECT_S, Service
 
@@ -19,6 +19,11 @@ _CORE = re.compile(r"\w(?:.*\w)?")
 _FARTHEST_SKIP = 60
 
 
+def has_words(text: str) -> bool:
+    """Services refuse a text with nothing to pronounce."""
+    return any(map(str.isalnum, text))
+
+
 class Piece:
     """One text, and what has been made of it and not yet taken. None marks the end."""
 
@@ -26,14 +31,22 @@ class Piece:
         self.text = text
         self.rest = rest  # More of it, which is still being written.
         self.made: asyncio.Queue[bytes | WordMark | SpeechError | None] = asyncio.Queue()
+        self.made_s = 0.0
         self._half_sample = b""
         self._marked_to = 0
+
+    async def take_rest(self) -> str:
+        """Waits for it, and joins it to the text."""
+        rest = await asyncio.shield(self.rest) if self.rest else ""
+        self.text, self.rest = self.text + rest, None
+        return rest
 
     def add_audio(self, audio: bytes) -> None:
         audio = self._half_sample + audio
         whole = len(audio) - len(audio) % 2
         self._half_sample = audio[whole:]
         if whole:
+            self.made_s += whole / 2 / SPEAKING_RATE
             self.made.put_nowait(audio[:whole])
 
     def add_word(self, word: str, start_s: float) -> None:
@@ -65,8 +78,7 @@ class HostedVoice(ABC):
     async def speak(
         self, text: str, rest: asyncio.Future[str] | None = None
     ) -> AsyncGenerator[bytes | WordMark, None]:
-        # Services refuse a text with nothing to pronounce.
-        if not any(map(str.isalnum, text)):
+        if not has_words(text):
             return
         piece = Piece(text, rest)
         making = self._tasks.start(self._make(piece), f"{self.service.name} speech")
@@ -111,6 +123,8 @@ class HostedVoice(ABC):
             async with self._clock.timeout(STALL_S):
                 made = await piece.made.get()
         except TimeoutError as error:
+            if piece.rest and not piece.rest.done():  # It is the model that is slow.
+                return await self._next(piece)
             self._let_go()
             raise self._explain(error) from None
         if isinstance(made, SpeechError):

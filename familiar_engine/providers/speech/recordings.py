@@ -10,6 +10,7 @@ from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.speech import SpeechError
+from familiar_engine.providers.embedded.whisper import Whisper
 from familiar_engine.providers.speech.choice import EMBEDDED, SpeechChoice, recogniser_of
 from familiar_engine.providers.speech.fallback import Fallback, load
 from familiar_engine.providers.speech.sound_files import decode, seconds_of
@@ -43,7 +44,7 @@ class Recordings:
             try:
                 if choice.provider == EMBEDDED:
                     return await self._on_this_machine(choice, audio, names)
-                deepgram = await load("speech.deepgram")
+                deepgram = await load("speech.deepgram.recorded")
                 return str(await deepgram.transcribe_file(self._secrets, ogg, names))
             except FamiliarError as error:
                 if not fallback.failed(choice, error, tries):
@@ -55,9 +56,9 @@ class Recordings:
     ) -> str:
         """Voice notes are rare, so the model's memory is given back after each."""
         async with self._whisper_in_use:
-            whisper = await (await load("embedded.whisper")).Whisper.start(choice.embedded)
+            whisper = await Whisper.start(choice.embedded)
             try:
-                return str(await whisper.transcribe(audio, hint=", ".join(names)))
+                return await whisper.transcribe(audio, hint=", ".join(names))
             finally:
                 await whisper.stop()
 

@@ -37,8 +37,8 @@ class Service:
             raise self.refusal(401)
         return key
 
-    def address(self, secrets: Secrets, scheme: str) -> str | None:
-        """The operator's own address, if there is one, respelled for "http" or "ws"."""
+    def address(self, secrets: Secrets, scheme: str = "") -> str | None:
+        """The operator's own address, if there is one, perhaps respelled for "http" or "ws"."""
         address = secrets.get(self.address_name)
         if not address:
             return None
@@ -50,7 +50,7 @@ class Service:
         if not usable or parts.scheme not in ("http", "https", "ws", "wss"):
             raise SpeechError(f"{self.name} needs an https:// address in {self.address_name}")
         secure = "s" if parts.scheme in ("https", "wss") else ""
-        return parts._replace(scheme=scheme + secure).geturl().rstrip("/")
+        return parts._replace(scheme=scheme + secure).geturl().rstrip("/") if scheme else address
 
     def refusal(self, status: int) -> SpeechError:
         if status in (401, 403):

@@ -57,12 +57,16 @@ def embed(parent: Parent) -> NoReturn:
                 texts = json.loads(job["texts"])
                 vectors = [encoder.encode(text, _MOST_TOKENS[lane]) for text in texts]
                 joined = b" ".join(map(base64.b64encode, vectors))
-                parent.send(job=job["job"], vectors=joined.decode())
+                parent.send(job=job["job"], vectors=joined.decode(), ended=True)
         finally:
             # With no traceback, which might quote what was said.
             os._exit(1)
 
-    parent.on_message = lambda job: lanes[job["lane"]].put(job)
+    def take(message: dict[str, Any]) -> None:
+        if "job" in message:  # A job is too short to be worth calling off.
+            lanes[message["lane"]].put(message)
+
+    parent.on_message = take
     threading.Thread(target=serve, args=["background"], daemon=True).start()
     parent.send(ready=True)
     serve("query")

@@ -1,56 +1,32 @@
 """Deepgram's live transcription of one speaker, carried across dropped sockets."""
 
 import asyncio
-import math
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 
-from deepgram import AsyncDeepgramClient, DeepgramClientEnvironment
-from deepgram.core.api_error import ApiError
-from deepgram.listen.v1 import client as listening
+from deepgram import AsyncDeepgramClient
 from deepgram.listen.v1.socket_client import AsyncV1SocketClient
 from deepgram.listen.v1.types import ListenV1Results
-from deepgram.types import ListenV1Response
-from httpx import AsyncClient
-from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import HEARING_RATE, SpeechError
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.providers.speech.deepgram_ledger import Ledger, Utterance, Word, span
-from familiar_engine.providers.speech.service import CONNECT_S, Service, socket_options, tls_context
-
-DEEPGRAM = Service(
-    "Deepgram", ("DEEPGRAM_API_KEY",), "DEEPGRAM_BASE_URL", "DEEPGRAM_MODEL and DEEPGRAM_LANGUAGE"
+from familiar_engine.providers.speech.deepgram.client import (
+    DEEPGRAM,
+    Options,
+    new_client,
+    read_options,
 )
+from familiar_engine.providers.speech.deepgram.ledger import Ledger, Utterance, Word, span
+from familiar_engine.providers.speech.service import CONNECT_S
+
 FINALIZE_REPLY_S = 1.25
 FINALIZE_LIMIT_S = 4.5
-_RECORDING_LIMIT_S = 20
-# Deepgram refuses a stream whose keyterms pass 500 tokens, and a token is at least a byte.
-_KEYTERM_BYTES = 500
 _RUN_UP = span(0.15)  # Its word timings are rough.
 _MOST_TAKEN_BACK = span(1.5)
-
-
-def _open_socket(url: str, extra_headers: dict[str, str]) -> connect:
-    return connect(url, additional_headers=extra_headers, **socket_options(url))
-
-
-# The SDK takes no TLS context, and would read the certificates on the loop for every socket.
-vars(listening)["websockets_client_connect"] = _open_socket
-
-
-@dataclass(frozen=True, slots=True)
-class _Options:
-    model: str
-    language: str
-    replay_s: float
-    keep_alive_s: float
-    most_attempts: float
-    longest_wait_s: float
+_SILENCE = bytes(span(0.01))
 
 
 class DeepgramRecogniser:
@@ -61,12 +37,12 @@ class DeepgramRecogniser:
         secrets: Secrets,
         clock: Clock,
         on_interim: Callable[[str], None],
-        keyterms: Sequence[str] = (),
+        names: Sequence[str] = (),
     ) -> None:
         self._secrets = secrets
         self._clock = clock
         self._on_interim = on_interim
-        self._keyterms = _fitting(keyterms)
+        self._names = names
         self._ledger = Ledger()
         self._finalized = Utterance()
         self._has_news = asyncio.Event()
@@ -136,14 +112,14 @@ class DeepgramRecogniser:
 
     async def _run(self) -> None:
         try:
-            options = _read_options(self._secrets)
+            options = read_options(self._secrets)
             self._ledger.replay_bytes = span(options.replay_s)
-            client = await asyncio.to_thread(_client, self._secrets)
+            client = await asyncio.to_thread(new_client, self._secrets)
             await self._stay_connected(client, options)
         except Exception as error:
             self._fail(_explain(error))
 
-    async def _stay_connected(self, client: AsyncDeepgramClient, options: _Options) -> None:
+    async def _stay_connected(self, client: AsyncDeepgramClient, options: Options) -> None:
         while True:
             try:
                 await self._stream(client, options)
@@ -156,7 +132,7 @@ class DeepgramRecogniser:
             self._attempts += 1
             await self._clock.sleep(wait_s)
 
-    async def _stream(self, client: AsyncDeepgramClient, options: _Options) -> None:
+    async def _stream(self, client: AsyncDeepgramClient, options: Options) -> None:
         """Always ends by raising."""
         opener = client.listen.v1.connect(
             model=options.model,
@@ -168,7 +144,7 @@ class DeepgramRecogniser:
             interim_results="true",
             endpointing=300,
             mip_opt_out="true",
-            keyterm=self._keyterms if options.model.startswith("nova-3") else None,
+            keyterm=options.keyterms(self._names),
         )
         async with AsyncExitStack() as stack:
             async with self._clock.timeout(CONNECT_S):
@@ -183,26 +159,31 @@ class DeepgramRecogniser:
         raise DEEPGRAM.trouble("dropped the connection")
 
     async def _send(self, socket: AsyncV1SocketClient, keep_alive_s: float) -> None:
+        has_sent_audio = False
         # The reader meets the same close, and reports it.
         with suppress(ConnectionClosed):
             while True:
                 match self._ledger.take_unsent():
                     case bytes() as audio:
                         await socket.send_media(audio)
+                        has_sent_audio = True
                     case Utterance() as utterance:
                         utterance.flushed.set()
                         await socket.send_finalize()
-                    case None:
-                        await self._idle(socket, keep_alive_s)
+                    case None if await self._stays_idle(keep_alive_s):
+                        await socket.send_keep_alive()
+                        self._attempts = 0
+                        # Keep-alives hold a socket open only once it has carried some audio.
+                        if not has_sent_audio:
+                            self.feed(_SILENCE)
 
-    async def _idle(self, socket: AsyncV1SocketClient, keep_alive_s: float) -> None:
+    async def _stays_idle(self, seconds: float) -> bool:
         self._has_news.clear()
-        try:
-            async with self._clock.timeout(keep_alive_s):
+        with suppress(TimeoutError):
+            async with self._clock.timeout(seconds):
                 await self._has_news.wait()
-        except TimeoutError:
-            await socket.send_keep_alive()
-            self._attempts = 0
+                return False
+        return True
 
     def _record(self, result: ListenV1Results, origin: int) -> None:
         words = [
@@ -223,87 +204,6 @@ class DeepgramRecogniser:
             self._attempts = 0
         if self._ledger.current.text != before:
             self._on_interim(self._ledger.current.text)
-
-
-async def transcribe_file(secrets: Secrets, file: bytes, keyterms: Sequence[str]) -> str:
-    """A whole recording at once. A live socket takes audio little faster than it is spoken."""
-    options = _read_options(secrets)
-    try:
-        async with await asyncio.to_thread(lambda: AsyncClient(verify=tls_context())) as http:
-            client = await asyncio.to_thread(_client, secrets, http)
-            media = await asyncio.to_thread(lambda: client.listen.v1.media)
-            heard = await media.transcribe_file(
-                request=file,
-                model=options.model,
-                language=options.language,
-                punctuate=True,
-                mip_opt_out=True,
-                keyterm=_fitting(keyterms) if options.model.startswith("nova-3") else None,
-                request_options={"max_retries": 0, "timeout_in_seconds": _RECORDING_LIMIT_S},
-            )
-        assert isinstance(heard, ListenV1Response)  # The other kind answers a callback.
-        best = [each.alternatives[0] for each in heard.results.channels if each.alternatives]
-        return " ".join(each.transcript or "" for each in best).strip()
-    except ApiError as error:
-        raise DEEPGRAM.refusal(error.status_code or 500) from None
-    except Exception as error:
-        raise DEEPGRAM.explain(error) from None
-
-
-def _client(secrets: Secrets, http: AsyncClient | None = None) -> AsyncDeepgramClient:
-    usual = DeepgramClientEnvironment.PRODUCTION
-    environment = DeepgramClientEnvironment(
-        base=DEEPGRAM.address(secrets, "http") or usual.base,
-        production=DEEPGRAM.address(secrets, "ws") or usual.production,
-        agent=usual.agent,
-        agent_rest=usual.agent_rest,
-    )
-    client = AsyncDeepgramClient(
-        api_key=DEEPGRAM.key(secrets),
-        environment=environment,
-        httpx_client=http or AsyncClient(verify=tls_context()),
-    )
-    # The first use imports modules, which should happen in this thread too.
-    _ = client.listen.v1
-    return client
-
-
-def _read_options(secrets: Secrets) -> _Options:
-    return _Options(
-        model=secrets.get("DEEPGRAM_MODEL") or "nova-3",
-        language=secrets.get("DEEPGRAM_LANGUAGE") or "en",
-        replay_s=_number(secrets, "DEEPGRAM_REPLAY_BUFFER_S", 5, 0, 600),
-        keep_alive_s=_number(secrets, "DEEPGRAM_KEEPALIVE_INTERVAL_S", 3, 0.01, 10),
-        most_attempts=_number(secrets, "DEEPGRAM_RECONNECT_MAX_ATTEMPTS", 5, 0, 1000, int),
-        longest_wait_s=_number(secrets, "DEEPGRAM_RECONNECT_BACKOFF_CAP_S", 16, 0, 600),
-    )
-
-
-def _number(
-    secrets: Secrets,
-    name: str,
-    default: int,
-    low: float,
-    high: float,
-    kind: Callable[[str], float] = float,
-) -> float:
-    try:
-        value = kind(secrets.get(name) or str(default))
-    except ValueError:
-        value = math.nan
-    if not low <= value <= high:
-        number = "a number" if kind is float else "a whole number"
-        raise SpeechError(f"Deepgram needs {number} from {low} to {high} in {name}")
-    return value
-
-
-def _fitting(keyterms: Sequence[str]) -> list[str]:
-    kept, size = [], 0
-    for term in dict.fromkeys(filter(None, map(str.strip, keyterms))):
-        size += len(term.encode(errors="replace")) + 1
-        if size <= _KEYTERM_BYTES:
-            kept.append(term)
-    return kept
 
 
 def _explain(error: Exception) -> SpeechError:

@@ -1,0 +1,1 @@
+"""Deepgram's hearing, of calls and of voice notes."""
