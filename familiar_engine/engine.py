@@ -176,10 +176,12 @@ class Engine:
     def _build_platforms(self) -> None:
         files, inbox, events, clock = self.files, self.inbox, self.events, self.clock
         self.console = console.Console(inbox, self.history.places, clock)
-        call_parts = CallParts(files, inbox, self._recorder, self.models, Meters(), events, clock)
+        call_parts = CallParts(
+            files, inbox, self._recorder, self.models, Meters(), events, clock, self._is_capped
+        )
         self.calls = Calls(call_parts, self._replier.warm_up)
         self.microphone = Microphone(self.profile, self.calls, clock)
-        self._senses = Senses(self.mind, inbox.floor)
+        self._senses = Senses(self.mind, inbox.floor, self._is_capped)
         self.discord = DiscordConnection(
             files, self.channels, self.calls, self._senses, events, clock
         )
@@ -234,6 +236,9 @@ class Engine:
 
     def _find_place(self, place_id: int) -> Place | None:
         return self.history.places.known.get(place_id) or self.places_in_sight().get(place_id)
+
+    def _is_capped(self) -> bool:
+        return self.rhythm.spend.is_capped
 
     def _is_present(self, room: Room) -> bool:
         if room.thread == SPOKEN:

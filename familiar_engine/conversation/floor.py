@@ -75,14 +75,16 @@ class Floor:
     def give_way(self, turn: Turn, *, is_due: bool) -> str:
         """Stops a typed reply that the turn overtakes. Returns why it needs an answer, if so."""
         room, underway = turn.room, self._replier.underway.get(turn.room)
-        if not underway or underway.reply.is_firm or turn.thread == SPOKEN:
+        interrupts = turn.arrived_as.interrupts if turn.arrived_as else None
+        if not underway or underway.reply.is_firm or turn.thread == SPOKEN or interrupts is False:
             return ""
         reply = underway.reply
         is_asker = any(_same(each.author, turn.author) for each in reply.answers)
+        may_restart = is_asker or (is_due and interrupts)
         if reply.delivered and (is_asker or is_due):
             underway.stop("a new message came")
             reason = CUT_IN
-        elif is_asker and self._fresh_starts[room] < _MOST_FRESH_STARTS:
+        elif may_restart and self._fresh_starts[room] < _MOST_FRESH_STARTS:
             self._fresh_starts[room] += 1
             underway.stop("they went on")
             reason = WENT_ON

@@ -158,6 +158,7 @@ class Surroundings:
     channel_is_nsfw: bool = False
     server_description: str = ""
     server_nsfw_level: str = "default"
+    server_members: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,6 +180,8 @@ class Message:
     surroundings: Surroundings = Surroundings()
     # Why it gets no answer, whatever it says.
     passed_over: str = ""
+    # Whether it stops a reply under way. None leaves that to who sent it.
+    interrupts: bool | None = None
     from_operator: bool = False
     role_ids: frozenset[int] = frozenset()
 

@@ -76,4 +76,10 @@ def _matches(route: Route, message: Message) -> bool:
         _covers(route, message.place)
         and (not route.sender or names_sender(route.sender, message.author))
         and route.sender_kind in ("any", "bot" if message.from_bot else "human")
+        and route.participants in (0, _participants(message))
     )
+
+
+def _participants(message: Message) -> int:
+    """Discord tells a bot how many a server has, but not who of them can read a channel."""
+    return 2 if message.place.server_id is None else message.surroundings.server_members

@@ -9,6 +9,7 @@ from familiar_engine.domain.chat import SPOKEN, Address, Author, Message, Place
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import VoiceChanged
 from familiar_engine.domain.tasks import Tasks
+from familiar_engine.providers.speech.choice import EMBEDDED
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.exchange import Exchange
@@ -60,6 +61,11 @@ class VoiceCall:
             return True
         return bool(self._weighing) or any(e.has_fallen_silent for e in self.listeners.values())
 
+    @property
+    def is_deaf(self) -> bool:
+        """At the spend cap it pays for no more transcription."""
+        return self._parts.is_capped() and self.hearing.choice.provider != EMBEDDED
+
     def set_people(self, people: Sequence[Author]) -> None:
         self.people = people
         heard = {person.slug: person for person in people if self.may_hear(person)}
@@ -83,7 +89,8 @@ class VoiceCall:
         return person not in self._parts.recorder.history.unheard
 
     def hear(self, person: Author, audio: bytes) -> None:
-        if listener := self.listeners.get(person.slug):
+        listener = self.listeners.get(person.slug)
+        if listener and (listener.is_talking or not self.is_deaf):
             was_stirring = listener.is_stirring
             listener.hear(audio)
             if listener.is_stirring or was_stirring:

@@ -39,6 +39,8 @@ class Calls:
     def troubles(self) -> list[str]:
         call = self.call
         found = [call.hearing.trouble, call.speaking.trouble] if call else [self.last_failure]
+        if call and call.is_deaf:
+            found.append("At the spend cap it does not listen. Raise the cap in Rhythm.")
         return list(filter(None, found))
 
     def require_free(self, place: Place) -> None:

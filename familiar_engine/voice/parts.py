@@ -1,5 +1,6 @@
 """What outlasts any one call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from familiar_engine.conversation.inbox import Inbox
@@ -20,3 +21,4 @@ class CallParts:
     meters: Meters
     events: Events
     clock: Clock
+    is_capped: Callable[[], bool]

@@ -76,7 +76,7 @@ async def test_markup_becomes_names_and_a_hidden_channel_keeps_its_own(home, inn
     )
     heard = scenes[0].window.turns[-1].arrived_as
     assert heard.replied_to == "Tomas"
-    assert heard.surroundings == Surroundings("Ale and talk", False, "By the river", "default")
+    assert heard.surroundings == Surroundings("Ale and talk", False, "By the river", "default", 4)
 
 
 async def test_a_quote_is_fetched_and_follows_edits_and_erasure(home, inn, clock, prompt_for):
@@ -244,11 +244,16 @@ async def test_voice_notes_go_to_deepgram(deepgram, bot, home, inn, discord, pro
     deepgram.fail_next(402)
     await inn.tavern.say(inn.ingrid, "", **note)
     await settled(discord)
+    await bot.change_settings({"spend.cap": 0.001})
+    await inn.tavern.say(inn.ingrid, "", **note)
+    await settled(discord)
+    assert home.rows("SELECT provider, round(amount) FROM speech_use") == [("deepgram", 2)]
     assert [text.partition("cannot hear: ")[2] for text, _ in home.turns()[2:]] == [
         "they have asked not to be heard]",
         "it is damaged]",
         "it is over 3 minutes long]",
         "your hearing failed]",
+        "your budget was used up when it came]",
     ]
     assert "Deepgram has no credit left" in home.read("logs/familiar.log")
 

@@ -1,8 +1,13 @@
 """Where routes have it listen, and what they make of messages."""
 
+import asyncio
+
+import pytest
+
 from familiar_engine.domain.chat import Room
 from tests.memory.recalling import everything_on_disk
 from tests.rhythm.days import configure, held, post, settle, wait
+from tests.standins.openai import Say
 from tests.waiting import until
 
 
@@ -90,3 +95,31 @@ async def test_what_passes_a_rate_limit_waits_for_one_answer(home, llm):
         assert held(home) == [(text, "at its route's rate limit") for text in "cd"]
         await wait(engine, minutes=1)
     assert (len(llm.requests), held(home)) == (3, [])
+
+
+async def test_a_route_may_go_by_how_many_are_there(home, inn, discord, llm):
+    counts = (2, len(inn.server.members) + 1, len(inn.server.members))
+    rows = (f"[[routes]]\nparticipants = {n}\ninstructions = 'We are {n}.'\n" for n in counts)
+    configure(home, "".join(rows))
+    async with home.running() as engine:
+        await post(engine, discord.dm(inn.owner), inn.owner, "hello")
+        await post(engine, inn.tavern, inn.keeper, "Wisp?")
+    assert "We are 2." in llm.requests[0].text
+    assert f"We are {counts[2]}." in llm.requests[1].text
+
+
+@pytest.mark.parametrize(
+    ("interrupt", "second", "replies"),
+    [("true", "Tomas", ["To both."]), ("false", "Ingrid", ["To the first one.", "To both."])],
+)
+async def test_a_route_says_whether_a_reply_is_restarted(home, llm, interrupt, second, replies):
+    configure(home, f"[[routes]]\ninterrupt = {interrupt}")
+    llm.script(slow := Say("To the first one.", hold=asyncio.Event()), "To both.")
+    async with home.running() as engine:
+        await engine.console.say("Ingrid", "one")
+        await until(lambda: llm.in_flight)
+        await engine.console.say(second, "two")
+        await until(lambda: len(llm.requests) == 2 or interrupt == "false")
+        slow.hold.set()
+        await settle(engine)
+    assert [text for text, state in home.turns() if state == "delivered"] == replies

@@ -91,23 +91,29 @@ async def test_cancelled_calls_count_and_unpriced_ones_are_not_free(home, llm):
         assert engine.rhythm.spend.cost == Cost(pytest.approx(cost.usd), 1)
 
 
-async def test_speech_is_metered_and_a_call_is_told_once(home, llm, deepgram, cartesia, phrasebook):
+async def test_speech_is_metered_and_at_the_cap_a_call_is_told_and_not_heard(
+    home, llm, deepgram, cartesia, phrasebook
+):
     configure(home, "spend.cap = 0.001")
     async with home.running() as engine:
         await engine.calls.begin(room := Room(engine, phrasebook, [INGRID]))
-        for count in (2, 3, 4):
-            await room.say(INGRID, "Is the north road open?")
-            await until(lambda count=count: len(home.turns()) >= count or room.call.speech)
-            if count == 3:
-                await until(lambda: "budget" in "".join(cartesia.texts))
-            await room.listen_to_the_end()
-        assert "".join(cartesia.texts).count("budget") == 1
-        assert len(llm.requests) == 1
+        await room.say(INGRID, "Is the north road open?")
+        await until(lambda: room.mouth.read() is None and "budget" in "".join(cartesia.texts))
+        await room.listen_to_the_end()
+        heard_bytes = deepgram.audio_bytes
+        await room.say(INGRID, "What about the ferry?")
+        assert "does not listen" in engine.calls.troubles[0]
+        assert deepgram.audio_bytes == heard_bytes
 
+        await engine.change_settings({"spend.cap": 1})
+        await room.say(INGRID, "Is the north road open?")
+        await until(lambda: room.mouth.read() is None and len(home.turns()) == 4)
         await engine.calls.end()
-        await until(lambda: not held(home))
+        await engine.rhythm.spend.close()
         [today] = (await engine.rhythm.spend.by_day(1)).values()
-    assert 3 * 0.0001 < today["deepgram"].usd < 3 * 0.0005
-    assert today["cartesia"].usd == 0 and today["cartesia"].unpriced
-    [(characters,)] = home.rows("SELECT total(amount) FROM speech_use WHERE provider = 'cartesia'")
-    assert characters == len("".join(cartesia.texts))
+
+    spoken = "".join(cartesia.texts)
+    assert spoken.count("budget") == 1
+    assert not any("ferry" in text for text, _ in home.turns())
+    assert 2 * 0.0001 < today["deepgram"].usd < 2 * 0.0005
+    assert today["cartesia"] == Cost(pytest.approx(len(spoken) * 50 / 1e6), 0)

@@ -50,6 +50,7 @@ ROUTES = {
         {"channel": "discord:inn/help", "thread": "desk/${sender}", "mode": "mention"},
         {"channel": "discord:alice", "mode": "all"},
         {"channel": "discord:*", "participants": 2},
+        {"channel": "discord:*", "weather": "wet"},
         {"channel": "slack:*"},
         {"channel": "discord:inn/*", "batch": 2},
     ],

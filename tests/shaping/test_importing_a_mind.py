@@ -62,12 +62,13 @@ async def test_a_mind_becomes_a_familiar_and_what_could_not_is_listed(bare_home,
     assert (morning.enabled, morning.messages) == (True, ["Up!", "Rise."])
     assert (once.fire_at, once.thread) == ("2031-03-04 18:30+00:00", "$new")
     assert (backup.enabled, backup.while_sleeping) == (False, "trigger_wake")
-    desk, alice, rest = written(settings.routes)
+    desk, alice, pair, rest = written(settings.routes)
     assert desk == {
         "channel": "inn/help",
         "thread": "desk-${sender}",
         "mode": "mention",
         "instructions": "Be brief.",
+        "interrupt": True,
         "batch_debounce_s": 5,
         "batch_max_wait_s": 30,
         "batch_triggers": ["urgent"],
@@ -75,13 +76,14 @@ async def test_a_mind_becomes_a_familiar_and_what_could_not_is_listed(bare_home,
         "rate_limit_window_minutes": 10,
     }
     assert alice == {"is_dm": True, "sender": "alice", "mode": "all"}
+    assert pair == {"channel": "*", "participants": 2}
     assert rest == {"channel": "inn/*", "batch_debounce_s": 120, "batch_max_wait_s": 120}
     assert [(name, each.system_prompt) for name, each in settings.subagents.items()] == [
         ("night_dreamer", "You dream.")
     ]
     left_out = outcome.out.partition("Left out:")[2]
     lost = ("identity", "schedules 4: cron", "slack:ops", "volute.json: model", "thinking.type")
-    lost += ("outside the mind's home", "participants", "slack:*", "interrupt", "gateUnmatched")
+    lost += ("outside the mind's home", "weather", "slack:*", "gateUnmatched")
     assert [each for each in lost if each not in left_out] == []
 
 

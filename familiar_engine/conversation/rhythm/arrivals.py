@@ -28,6 +28,8 @@ class Arrivals:
             message = replace(message, thread=thread_of(route.thread, message.author))
         if route.mode == "all" and not message.address:
             message = replace(message, address=Address.ROUTE)
+        if route.interrupt is not None:
+            message = replace(message, interrupts=route.interrupt)
         if message.thread == NEW_THREAD:
             await self._waiting.begin_afresh(message.room)
         return message

@@ -88,6 +88,7 @@ def surroundings_of(message: discord.Message) -> Surroundings:
         getattr(described, "nsfw", False),
         server.description or "",
         server.nsfw_level.name,
+        server.member_count or 0,
     )
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 
 from familiar_engine.config.profile import Profile
@@ -22,6 +22,8 @@ LONGEST_S = 180
 
 class Recordings:
     def __init__(self, profile: Profile, secrets: Secrets) -> None:
+        # Told the provider, and the seconds that it transcribed.
+        self.on_use: Callable[[str, float], None] = lambda *_: None
         self._profile = profile
         self._secrets = secrets
         self._whisper_in_use = asyncio.Lock()
@@ -29,6 +31,10 @@ class Recordings:
     @property
     def can_hear(self) -> bool:
         return not recogniser_of(self._profile, self._secrets).why_unavailable
+
+    @property
+    def is_hosted(self) -> bool:
+        return recogniser_of(self._profile, self._secrets).provider != EMBEDDED
 
     async def transcribe(self, ogg: bytes, names: Sequence[str]) -> str:
         """A SpeechError's message is fit for a prompt. The cause goes to the log."""
@@ -45,7 +51,9 @@ class Recordings:
                 if choice.provider == EMBEDDED:
                     return await self._on_this_machine(choice, audio, names)
                 deepgram = await load("speech.deepgram.recorded")
-                return str(await deepgram.transcribe_file(self._secrets, ogg, names))
+                words = str(await deepgram.transcribe_file(self._secrets, ogg, names))
+                self.on_use(choice.provider, seconds_of(audio))
+                return words
             except FamiliarError as error:
                 if not fallback.failed(choice, error, tries):
                     break

@@ -22,6 +22,7 @@ _SCHEDULE = {
     "thread": "thread",
     "whileSleeping": "while_sleeping",
 }
+_RULE = {"sender": "sender", "isDM": "is_dm", "participants": "participants", "mode": "mode"}
 _BATCH = {
     "debounce": "batch_debounce_s",
     "maxWait": "batch_max_wait_s",
@@ -29,6 +30,7 @@ _BATCH = {
 }
 _THREAD = {
     "instructions": "instructions",
+    "interrupt": "interrupt",
     "rateLimit.max": "rate_limit_max",
     "rateLimit.windowMinutes": "rate_limit_window_minutes",
 }
@@ -71,7 +73,7 @@ class Rules:
 
     def route_of(self, rule: Keys) -> Values:
         """Raises ValueError if it has a condition that cannot be kept, since it would widen."""
-        row = _renamed(rule, {"sender": "sender", "isDM": "is_dm", "mode": "mode"})
+        row = _renamed(rule, _RULE)
         row |= _where(rule.take("channel"), row)
         if kind := rule.take("senderKind"):
             if str(kind).strip().lower() != "human":

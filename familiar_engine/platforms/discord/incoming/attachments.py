@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import discord
@@ -10,6 +10,7 @@ import discord
 from familiar_engine.config.files import normalise
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Author
+from familiar_engine.domain.events import SpeechUsed
 from familiar_engine.domain.speech import SpeechError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.platforms.discord.incoming.downloads import UnopenedError, download
@@ -36,10 +37,12 @@ class Picture:
 
 
 class Attachments:
-    def __init__(self, parts: MemoryParts) -> None:
+    def __init__(self, parts: MemoryParts, is_capped: Callable[[], bool]) -> None:
         self.album: dict[int, str] = {}
         self._parts = parts
+        self._is_capped = is_capped
         self._recordings = Recordings(parts.profile, parts.secrets)
+        self._recordings.on_use = lambda *use: parts.events.publish(SpeechUsed(*use))
         self._decoding = asyncio.Semaphore(2)
 
     @property
@@ -89,10 +92,10 @@ class Attachments:
             raise UnopenedError("they have asked not to be heard")
         if not self._recordings.can_hear:
             raise UnopenedError("your hearing is not set up")
-        ogg, names = (
-            await self._whole(file),
-            [parts.persona().name, *parts.profile.settings.aliases],
-        )
+        if self._recordings.is_hosted and self._is_capped():
+            raise UnopenedError("your budget was used up when it came")
+        ogg = await self._whole(file)
+        names = [parts.persona().name, *parts.profile.settings.aliases]
         try:
             async with parts.clock.timeout(_TRANSCRIPTION_S):
                 return await self._recordings.transcribe(ogg, names)

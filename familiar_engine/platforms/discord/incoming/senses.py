@@ -1,5 +1,6 @@
 """What reading Discord needs that outlasts a login."""
 
+from collections.abc import Callable
 from datetime import datetime
 
 from familiar_engine.conversation.floor import Floor
@@ -12,13 +13,13 @@ from familiar_engine.store.listening import Listening
 
 
 class Senses:
-    def __init__(self, mind: Mind, floor: Floor) -> None:
+    def __init__(self, mind: Mind, floor: Floor, is_capped: Callable[[], bool]) -> None:
         self.mind = mind
         self.parts = parts = mind.parts
         self.erasure = mind.erasure
         self.floor = floor
         self.stored = Erasures(parts.history.connection).stored
-        self.attachments = Attachments(parts)
+        self.attachments = Attachments(parts, is_capped)
         self.glimpses = Glimpses(mind, self.attachments)
         self.proxies = Proxies(parts.events, parts.clock)
         self._listening = Listening(parts.history.connection)
