@@ -15,7 +15,7 @@ from familiar_engine.domain.errors import FamiliarError, FileError
 _SECRET_NAME = re.compile(r"^DISCORD_BOT|(^|_)(KEY|TOKEN|SECRET|PASSWORD)($|_)")
 # Shorter values are placeholders such as "none", and hiding them would garble ordinary words.
 _SHORTEST_SECRET = 12
-_PLAIN_VALUE = re.compile(r"[\w.:/+=~@-]+", re.ASCII)
+_PLAIN_VALUE = re.compile(r"[\w.:/+=~@%-]+", re.ASCII)
 
 
 class Secrets:

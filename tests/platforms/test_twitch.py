@@ -4,8 +4,8 @@ import pytest
 
 from familiar_engine.domain.events import Link
 from familiar_engine.platforms.twitch.batches import MOST_LINES
-from familiar_engine.platforms.twitch.connection import bare_token
-from tests.standins.twitch import CLIENT_ID, KEEPALIVE_S, TOKEN, TwitchStandIn
+from familiar_engine.platforms.twitch.tokens import bare_token
+from tests.standins.twitch import CLIENT_ID, KEEPALIVE_S, LINK, POLL_S, TOKEN, TwitchStandIn
 from tests.waiting import until
 
 REDEMPTION = "channel_points_custom_reward_redemption.add"
@@ -128,7 +128,7 @@ async def test_a_token_that_will_not_do_is_explained(twitch, engine, home, clock
     await engine.twitch.connect()
     assert await reaches(engine, Link.CONNECTED) == (
         "Twitch refuses gifts: subscription missing proper authorization. "
-        "For cheers, make a token with bits:read."
+        "For cheers, sign in again: the token lacks bits:read."
     )
 
     twitch.token = "an0thert0ken0123456789abcdefgh"
@@ -136,7 +136,8 @@ async def test_a_token_that_will_not_do_is_explained(twitch, engine, home, clock
     await clock.pass_wait_of(1)
     assert "it has expired or was withdrawn" in await reaches(engine, Link.FAILED)
 
-    await engine.twitch.use_token(f"oauth:{twitch.token}")
+    home.add_secrets(TWITCH_ACCESS_TOKEN=f"oauth:{twitch.token}")
+    await reaches(engine, Link.CONNECTED)
     await engine.change_settings({"twitch.channel_id": 5})
     assert engine.twitch.connection.status.link is Link.CONNECTED
     twitch.token = "expired"
@@ -144,6 +145,42 @@ async def test_a_token_that_will_not_do_is_explained(twitch, engine, home, clock
     await twitch.keep_alive()
     assert "it has expired" in await reaches(engine, Link.FAILED)
     assert "an0thert0ken" not in home.read("logs/familiar.log")
+
+
+async def test_a_token_is_granted_at_a_link_and_renewed_whenever_it_expires(home, inn, clock):
+    async with TwitchStandIn() as twitch:
+        home.add_secrets(TWITCH_BASE_URL=twitch.url, TWITCH_CLIENT_ID=CLIENT_ID)
+        async with home.running():
+            asked = await inn.tavern.command(inn.owner, "twitch connect")
+            assert LINK in asked.content and asked.ephemeral
+            await clock.pass_wait_of(POLL_S)
+            await until(lambda: twitch.polls)
+            twitch.consent = True
+            await clock.pass_wait_of(POLL_S)
+            assert (await asked.next_followup()).content.startswith("Following ferryman")
+
+            sessions = twitch.sessions
+            for _ in range(2):
+                twitch.expire_token()
+                clock.elapsed_s += 3600
+                await twitch.keep_alive()
+                assert await flushed(twitch, home) == []
+                assert f"={twitch.token}\n" in home.data.env_file.read_text()
+            assert twitch.sessions == sessions
+
+        twitch.expire_token()
+        twitch.client_secret = "c0nfidential0123456789"
+        async with home.running() as engine:
+            assert "TWITCH_CLIENT_SECRET" in await reaches(engine, Link.FAILED)
+            home.add_secrets(TWITCH_CLIENT_SECRET=twitch.client_secret)
+            await reaches(engine, Link.CONNECTED)
+
+            twitch.expire_token()
+            twitch.refresh_token = None
+            await twitch.revoke("follow")
+            await clock.pass_wait_of(1)
+            assert "was withdrawn. Sign in" in await reaches(engine, Link.FAILED)
+    assert TOKEN not in home.read("logs/familiar.log")
 
 
 @pytest.mark.parametrize(
@@ -154,17 +191,21 @@ def test_a_token_is_taken_however_it_was_copied(pasted):
     assert bare_token(pasted.format(TOKEN)) == TOKEN
 
 
-async def test_the_panel_connects_it(home, inn):
+async def test_the_panel_connects_it(home, inn, clock):
     async with TwitchStandIn() as twitch:
         home.add_secrets(TWITCH_BASE_URL=twitch.url)
         async with home.panel(size=(80, 24)) as operator:
             await operator.press("ctrl+t", *["down"] * 5, "enter")
             await operator.sees("dev.twitch.tv", "Not connected.")
-            await operator.enter(CLIENT_ID)
-            await operator.sees("https://id.twitch.tv/oauth2/authorize")
-            await operator.enter("http://localhost/#access_token=wrong0123456789&scope=bits")
-            await operator.sees("Twitch refused the token")
-            await operator.enter(TOKEN)
+            await operator.enter("wrong0123456789")
+            await operator.sees("Twitch does not know that client id")
+            for typed, consent in [(CLIENT_ID, False), ("", True)]:
+                await operator.enter(typed)
+                await operator.sees(LINK, "Copy link")
+                twitch.consent = consent
+                await clock.pass_wait_of(POLL_S)
+                if not consent:
+                    await operator.sees("The link was declined")
             await operator.sees("Following ferryman.", "To console:", "Disconnect")
             await operator.press("tab", "tab", "enter", "down", "enter")
             await operator.sees("To #tavern: follows, subscriptions, gifts")

@@ -1,4 +1,4 @@
-"""Twitch's token check, and EventSub over a WebSocket."""
+"""Twitch's tokens, and EventSub over a WebSocket."""
 
 from itertools import count
 
@@ -7,6 +7,8 @@ from aiohttp import web
 TOKEN = "tw1tchmarkedtoken0123456789abc"
 CLIENT_ID = "cl1ent0123456789abcdefghijklmn"
 STREAMER_ID = "4411"
+POLL_S = 7
+LINK = "https://www.twitch.tv/activate?device-code=ABCDEFGH"
 KEEPALIVE_S = 10
 AT = "2025-06-01T12:00:00.123456789Z"
 # Each type's version, and the scope that it needs.
@@ -27,6 +29,10 @@ class TwitchStandIn:
     def __init__(self):
         self.token = TOKEN
         self.scopes = {scope for _, scope in TYPES.values()}
+        self.refresh_token = None
+        self.client_secret = None  # A confidential application has one.
+        self.consent = None  # True or False, once the streamer has answered.
+        self.polls = 0
         self.forbidden = set()
         self.is_down = False
         self.validations = 0
@@ -43,6 +49,8 @@ class TwitchStandIn:
     async def __aenter__(self):
         app = web.Application()
         app.router.add_get("/oauth2/validate", self._validate)
+        app.router.add_post("/oauth2/device", self._give_code)
+        app.router.add_post("/oauth2/token", self._give_token)
         app.router.add_post("/helix/eventsub/subscriptions", self._subscribe)
         app.router.add_get("/ws", self._serve)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
@@ -85,6 +93,39 @@ class TwitchStandIn:
         subscription = self.subscriptions.pop(f"channel.{kind}")
         subscription["status"] = "authorization_revoked"
         await self.send(self._frame("revocation", subscription=subscription))
+
+    def expire_token(self):
+        self.token = "expired"
+
+    async def _give_code(self, request):
+        form = await request.post()
+        if form["client_id"] != CLIENT_ID:
+            return _declined("invalid client")
+        self.scopes, self.consent = set(form["scopes"].split()), None
+        code = {"device_code": "c0de", "user_code": "ABCDEFGH", "verification_uri": LINK}
+        return web.json_response(code | {"expires_in": 1800, "interval": POLL_S})
+
+    async def _give_token(self, request):
+        """A code and a refresh token each work once."""
+        form = await request.post()
+        if self.is_down:
+            return web.Response(status=503, text="upstream unavailable")
+        if form["client_id"] != CLIENT_ID:
+            return _declined("invalid client")
+        if form["grant_type"] == "urn:ietf:params:oauth:grant-type:device_code":
+            self.polls += 1
+            if self.consent is None:
+                return _declined("authorization_pending")
+            if not self.consent or form["device_code"] != "c0de":
+                return _declined("invalid device code")
+            self.consent = False
+        elif form.get("client_secret") != self.client_secret:
+            return _declined("missing client secret")
+        elif (form["grant_type"], form["refresh_token"]) != ("refresh_token", self.refresh_token):
+            return _declined("Invalid refresh token")
+        self.token, self.refresh_token = (f"{TOKEN}{next(self._ids)}" for _ in range(2))
+        pair = {"access_token": self.token, "refresh_token": self.refresh_token}
+        return web.json_response(pair | {"expires_in": 14400, "token_type": "bearer"})
 
     async def _validate(self, request):
         self.validations += 1
@@ -143,6 +184,10 @@ class TwitchStandIn:
     def _frame(self, kind, **payload):
         metadata = {"message_id": next(self._ids), "message_type": kind, "message_timestamp": AT}
         return {"metadata": metadata, "payload": payload}
+
+
+def _declined(message):
+    return web.json_response({"status": 400, "message": message}, status=400)
 
 
 def _refusal(status, error, message):

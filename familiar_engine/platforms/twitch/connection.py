@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -14,16 +13,15 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, TwitchChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.platforms.twitch.batches import Batches
-from familiar_engine.platforms.twitch.errors import LostError, RefusedError
+from familiar_engine.platforms.twitch.errors import LostError, RefusedError, SignedOutError
+from familiar_engine.platforms.twitch.tokens import Tokens
 from familiar_engine.platforms.twitch.topics import Topic, chosen, news_of
 
 log = logging.getLogger(__name__)
 
-TOKEN_NAME, CLIENT_ID_NAME = "TWITCH_ACCESS_TOKEN", "TWITCH_CLIENT_ID"
 TWITCH = Author(EVENT, "twitch", "Twitch")
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 1, 120
 _STEADY_S = 60  # A session that drops sooner does not shorten the next wait.
-_TOKEN = re.compile(r"(?:.*access_token=|oauth:|bearer\s+)?([^&]*)", re.IGNORECASE)
 
 
 class TwitchConnection:
@@ -38,6 +36,8 @@ class TwitchConnection:
         clock: Clock,
     ) -> None:
         self.status = TwitchChanged(Link.OFF)
+        self.tokens = Tokens(files.secrets, clock)
+        self.is_signed_out = False
         self._files = files
         self._profile = files.profile
         self._inbox = inbox
@@ -47,10 +47,6 @@ class TwitchConnection:
         self._batches = Batches(files.profile, clock, self._tell)
         self._in_use: object = None
         self._restart = asyncio.Event()
-
-    @property
-    def token(self) -> str:
-        return bare_token(self._files.secrets.get(TOKEN_NAME) or "")
 
     @property
     def place(self) -> Place | None:
@@ -83,19 +79,17 @@ class TwitchConnection:
                 await asyncio.wait([staying])
 
     @property
-    def _wanted(self) -> tuple[str, str | None, tuple[Topic, ...]] | None:
-        settings, base_url = (
-            self._profile.settings.twitch,
-            self._files.secrets.get("TWITCH_BASE_URL"),
-        )
-        return (self.token, base_url, chosen(settings)) if settings.enabled else None
+    def _wanted(self) -> tuple[object, tuple[Topic, ...]] | None:
+        settings = self._profile.settings.twitch
+        return (self.tokens.grant, chosen(settings)) if settings.enabled else None
 
     def _notice_change(self, event: Event) -> None:
         if isinstance(event, FilesChanged) and self._wanted != self._in_use:
             self.reconnect()
 
     async def _stay_connected(self) -> None:
-        if not (wanted := self._wanted):
+        self.is_signed_out = False
+        if not self._wanted:
             self._set_status(Link.OFF)
             return
         self._set_status(Link.CONNECTING)
@@ -103,8 +97,9 @@ class TwitchConnection:
         while True:
             began_s = self._clock.monotonic()
             try:
-                await self._follow(*wanted)
+                await self._follow(chosen(self._profile.settings.twitch))
             except RefusedError as error:
+                self.is_signed_out = isinstance(error, SignedOutError)
                 self._set_status(Link.FAILED, trouble=str(error))
                 return
             except Exception as error:
@@ -117,12 +112,8 @@ class TwitchConnection:
             await self._clock.sleep(wait_s)
             wait_s = min(wait_s * 2, _LONGEST_WAIT_S)
 
-    async def _follow(self, token: str, base_url: str | None, topics: tuple[Topic, ...]) -> None:
-        if not (token.isascii() and token.isalnum()):
-            what = "is not a token" if token else "is not set"
-            raise RefusedError(
-                f"{TOKEN_NAME} {what}. Enter one under Twitch in the panel's set-up."
-            )
+    async def _follow(self, topics: tuple[Topic, ...]) -> None:
+        self.tokens.require()
         if not topics:
             raise RefusedError("None of Twitch's events is chosen.")
         eventsub = await asyncio.to_thread(import_module, f"{__package__}.eventsub")
@@ -130,7 +121,7 @@ class TwitchConnection:
         def on_ready(account: str, trouble: str) -> None:
             self._set_status(Link.CONNECTED, account, trouble)
 
-        feed = eventsub.Feed(token, base_url, topics, on_ready, self._gather)
+        feed = eventsub.Feed(self.tokens, topics, on_ready, self._gather)
         await eventsub.follow(feed, self._clock)
 
     def _gather(self, kind: str, event: Any) -> None:
@@ -153,9 +144,3 @@ class TwitchConnection:
             self.status = status
             log.log(logging.WARNING if trouble else logging.INFO, "Twitch: %s", trouble or link)
             self._events.publish(status)
-
-
-def bare_token(pasted: str) -> str:
-    """People paste it with "oauth:" in front, or inside the address that Twitch sent them to."""
-    found = _TOKEN.match(pasted.strip())
-    return found[1].strip() if found else ""

@@ -8,13 +8,9 @@ from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.chat import CONSOLE, Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, Events, Link, TwitchChanged
-from familiar_engine.platforms.twitch.connection import (
-    CLIENT_ID_NAME,
-    TOKEN_NAME,
-    TwitchConnection,
-    bare_token,
-)
-from familiar_engine.platforms.twitch.topics import chosen, consent_link, title_key
+from familiar_engine.platforms.twitch.connection import TwitchConnection
+from familiar_engine.platforms.twitch.tokens import ShowLink
+from familiar_engine.platforms.twitch.topics import chosen, title_key
 
 
 class TwitchControls:
@@ -25,36 +21,18 @@ class TwitchControls:
         self._events = events
 
     @property
-    def consent_link(self) -> str:
-        client_id = self._files.secrets.get(CLIENT_ID_NAME)
-        return consent_link(client_id) if client_id else ""
-
-    @property
     def events_in_words(self) -> str:
         return ", ".join(topic.name for topic in chosen(self.profile.settings.twitch)) or "none"
 
-    async def use_client_id(self, client_id: str) -> None:
-        await self._save(CLIENT_ID_NAME, client_id)
+    async def connect(self, show_link: ShowLink | None = None) -> None:
+        """With `show_link`, the streamer is asked to sign in if that is what is missing."""
+        await self._try()
+        if show_link and self.connection.is_signed_out and self.connection.tokens.client_id:
+            await self.sign_in(show_link)
 
-    async def use_token(self, pasted: str) -> None:
-        await self._save(TOKEN_NAME, bare_token(pasted))
-        await self.connect()
-
-    async def connect(self) -> None:
-        """Returns once the first try has worked or failed."""
-        tried = asyncio.Event()
-
-        def note(event: Event) -> None:
-            if isinstance(event, TwitchChanged) and event != TwitchChanged(Link.CONNECTING):
-                tried.set()
-
-        await self.change(enabled=True)
-        self._events.listen(note)
-        try:
-            self.connection.reconnect()
-            await tried.wait()
-        finally:
-            self._events.ignore(note)
+    async def sign_in(self, show_link: ShowLink) -> None:
+        await self.connection.tokens.sign_in(show_link)
+        await self._try()
 
     async def disconnect(self) -> None:
         await self.change(enabled=False)
@@ -82,6 +60,18 @@ class TwitchControls:
         listed = self.profile.settings.twitch.redemptions
         return [each for each in listed if title_key(each) != title_key(title)]
 
-    async def _save(self, name: str, value: str) -> None:
-        await asyncio.to_thread(self._files.secrets.save, name, value)
-        await self._files.reload([])
+    async def _try(self) -> None:
+        """Returns once the first try has worked or failed."""
+        tried = asyncio.Event()
+
+        def note(event: Event) -> None:
+            if isinstance(event, TwitchChanged) and event != TwitchChanged(Link.CONNECTING):
+                tried.set()
+
+        await self.change(enabled=True)
+        self._events.listen(note)
+        try:
+            self.connection.reconnect()
+            await tried.wait()
+        finally:
+            self._events.ignore(note)

@@ -2,14 +2,13 @@
 
 from familiar_engine.domain.errors import FamiliarError
 
-EXPIRED = (
-    "Twitch refused the token: it has expired or was withdrawn. "
-    "Make a new one under Twitch in the panel's set-up."
-)
-
 
 class RefusedError(FamiliarError):
     """Another try would be refused too."""
+
+
+class SignedOutError(RefusedError):
+    """There is no token that works, and none to be had without the streamer."""
 
 
 class LostError(Exception):

@@ -18,10 +18,10 @@ from twitchAPI.twitch import Twitch
 from twitchAPI.type import EventSubSubscriptionError, TwitchBackendException
 
 from familiar_engine.domain.ports import Clock
-from familiar_engine.platforms.twitch.errors import EXPIRED, LostError, RefusedError
+from familiar_engine.platforms.twitch.errors import LostError, RefusedError
+from familiar_engine.platforms.twitch.tokens import PATIENCE, Tokens
 from familiar_engine.platforms.twitch.topics import FOLLOWS, Topic
 
-_PATIENCE = aiohttp.ClientTimeout(total=20)
 _CLOSING = aiohttp.ClientWSTimeout(ws_close=1)
 _WELCOME_S = 20
 _LATE_S = 5
@@ -34,8 +34,7 @@ _REPEATS_KNOWN = 1000
 class Feed:
     """`on_ready` is given the account's name, and what it will not hear of."""
 
-    token: str
-    base_url: str | None
+    tokens: Tokens
     topics: Sequence[Topic]
     on_ready: Callable[[str, str], None]
     on_event: Callable[[str, Any], None]
@@ -44,7 +43,7 @@ class Feed:
 async def follow(feed: Feed, clock: Clock) -> None:
     """Always ends by raising: RefusedError if another try is of no use, and else LostError."""
     try:
-        async with aiohttp.ClientSession(timeout=_PATIENCE) as http:
+        async with aiohttp.ClientSession(timeout=PATIENCE) as http:
             await _EventSub(feed, http, clock).follow()
     except (aiohttp.ClientError, OSError, ValueError, TwitchBackendException) as error:
         raise LostError from error
@@ -52,16 +51,16 @@ async def follow(feed: Feed, clock: Clock) -> None:
 
 class _EventSub(EventSubWebsocket):
     def __init__(self, feed: Feed, http: aiohttp.ClientSession, clock: Clock) -> None:
-        base = feed.base_url and feed.base_url.rstrip("/")
+        base = feed.tokens.base_url
         twitch = Twitch(
             "",
             base_url=f"{base}/helix/" if base else helper.TWITCH_API_BASE_URL,
             auth_base_url=f"{base}/oauth2/" if base else helper.TWITCH_AUTH_BASE_URL,
-            session_timeout=_PATIENCE,
+            session_timeout=PATIENCE,
         )
         super().__init__(
             twitch,
-            connection_url=base and f"{base}/ws",
+            connection_url=f"{base}/ws" if base else None,
             callback_loop=asyncio.get_running_loop(),
             message_deduplication_history_length=_REPEATS_KNOWN,
         )
@@ -89,9 +88,12 @@ class _EventSub(EventSubWebsocket):
             await socket.close()
 
     async def _validate(self) -> dict[str, Any]:
-        account = await validate_token(self._feed.token, self._http, self._twitch.auth_base_url)
+        """Subscriptions outlast the token that made them, so a renewal costs no event."""
+        tokens, address = self._feed.tokens, self._twitch.auth_base_url
+        account = await validate_token(tokens.current, self._http, address)
         if account.get("status") == 401:
-            raise RefusedError(EXPIRED)
+            await tokens.renew()
+            account = await validate_token(tokens.current, self._http, address)
         if "client_id" not in account:
             raise LostError
         if not account.get("user_id"):
@@ -116,7 +118,7 @@ class _EventSub(EventSubWebsocket):
 
     async def _subscribe_to(self, topic: Topic, user_id: str, granted: set[str]) -> str:
         if topic.scope not in granted:
-            return f"For {topic.name}, make a token with {topic.scope}."
+            return f"For {topic.name}, sign in again: the token lacks {topic.scope}."
         # Followers are read as a moderator, which a streamer is of their own channel.
         ids = [user_id, user_id] if topic is FOLLOWS else [user_id]
         try:
@@ -128,7 +130,8 @@ class _EventSub(EventSubWebsocket):
 
     async def _api_post_request(self, session: Any, url: str, data: Any = None) -> Any:
         """twitchAPI's own would try to refresh the token, and take an outage for a refusal."""
-        headers = {"Client-ID": self._twitch.app_id, "Authorization": f"Bearer {self._feed.token}"}
+        token = self._feed.tokens.current
+        headers = {"Client-ID": self._twitch.app_id, "Authorization": f"Bearer {token}"}
         response = await session.post(url, headers=headers, json=data)
         # After a 401, the next try finds out what became of the token.
         if response.status in (401, 429) or response.status >= 500:

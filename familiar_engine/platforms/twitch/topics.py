@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlencode
 
 from familiar_engine.config.twitch_settings import TwitchSettings
 
@@ -37,6 +36,8 @@ TOPICS = (
         ("listen_channel_points_custom_reward_redemption_add",),
     ),
 )
+# All of them, so that choosing another event needs no new token. Each can only read.
+SCOPES = " ".join(dict.fromkeys(topic.scope for topic in TOPICS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +51,6 @@ class News:
 
 def chosen(settings: TwitchSettings) -> tuple[Topic, ...]:
     return tuple(topic for topic in TOPICS if getattr(settings, topic.name))
-
-
-def consent_link(client_id: str) -> str:
-    """Where the streamer grants a token that can only read."""
-    query = {
-        "response_type": "token",
-        "client_id": client_id,
-        "redirect_uri": "http://localhost",
-        "scope": " ".join(dict.fromkeys(topic.scope for topic in TOPICS)),
-    }
-    return f"https://id.twitch.tv/oauth2/authorize?{urlencode(query, safe=':/')}"
 
 
 def title_key(title: str) -> str:

@@ -1,5 +1,6 @@
 """Following a Twitch stream."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from textual.app import ComposeResult
@@ -7,20 +8,17 @@ from textual.containers import Horizontal
 from textual.widgets import Button, Input, Static
 
 from familiar_engine.domain.chat import CONSOLE, PlaceKind
-from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import FilesChanged, Link, PlacesChanged, TwitchChanged
 from familiar_engine.engine import Engine
+from familiar_engine.platforms.twitch.tokens import ShowLink
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome
 
 _REGISTER = (
-    "1. At [u]dev.twitch.tv/console[/], register an app that redirects to "
-    "[b]http://localhost[/]. Paste its client id."
-)
-_CONSENT = (
-    "2. Open the link as the streamer, and agree. You land on a page that fails: paste its address."
+    "At [u]dev.twitch.tv/console[/], register an app whose client type is [b]Public[/], and "
+    "that redirects to [b]http://localhost[/]. Paste its client id."
 )
 
 
@@ -38,7 +36,7 @@ class TwitchStep(Step):
         super().__init__(engine)
         self._twitch = engine.twitch
         self._client_id = Input(compact=True)
-        self._token = Input(password=True, compact=True)
+        self._consent_link = ""
         self._link = Outcome(id="consent-link")
         self._chosen = Outcome(id="chosen")
         self._switch = Button(id="switch", compact=True)
@@ -47,9 +45,7 @@ class TwitchStep(Step):
     def compose(self) -> ComposeResult:
         yield Static(_REGISTER)
         yield self._client_id
-        yield Static(_CONSENT)
         yield self._link
-        yield self._token
         yield self.outcome
         yield self._chosen
         yield Horizontal(
@@ -63,16 +59,17 @@ class TwitchStep(Step):
     async def paint(self) -> None:
         twitch, connection = self._twitch, self._twitch.connection
         link, place = connection.status.link, connection.place
-        self._client_id.placeholder = "An id is saved" if twitch.consent_link else "The client id"
-        self._token.placeholder = (
-            "A token is saved: enter reconnects" if connection.token else "The address, or a token"
+        self._client_id.placeholder = (
+            "An id is saved: enter signs in" if connection.tokens.client_id else "The client id"
         )
-        self._link.show("" if link is Link.CONNECTED else twitch.consent_link, "u $text-secondary")
-        self._copy.display = bool(twitch.consent_link)
+        self._link.show(self._consent_link, "u $text-secondary")
+        self._copy.display = bool(self._consent_link)
         self._switch.label = "Connect" if link is Link.OFF else "Disconnect"
         where = place.label if place else "no channel"
         self._chosen.show(f"To {where}: {twitch.events_in_words}.", MUTED)
-        if link is Link.CONNECTED:
+        if self._consent_link:
+            self.outcome.show("Open that link as the streamer, and agree. Leaving stops the wait.")
+        elif link is Link.CONNECTED:
             following = f"Following {connection.status.account}. {connection.trouble}"
             self.outcome.show(following, WARY if connection.trouble else GOOD)
         elif connection.trouble:
@@ -80,37 +77,41 @@ class TwitchStep(Step):
         else:
             self.outcome.show("Not connected." if link is Link.OFF else "Connecting…", MUTED)
 
-    def on_input_submitted(self, submitted: Input.Submitted) -> None:
-        twitch, box = self._twitch, submitted.input
+    def on_input_submitted(self) -> None:
+        async def sign_in() -> None:
+            tokens = self._twitch.connection.tokens
+            if self._client_id.value or not tokens.client_id:
+                await tokens.use_client_id(self._client_id.value)
+                self._client_id.clear()
+            await self._with_link(self._twitch.sign_in)
 
-        async def use() -> None:
-            if box is self._client_id:
-                # It is shown in the link, so another service's token must not pass for one.
-                if not box.value.strip().isalnum():
-                    raise FamiliarError("A client id is letters and digits alone.")
-                await twitch.use_client_id(box.value)
-                self._token.focus()
-            elif box.value or not twitch.connection.token:
-                await twitch.use_token(box.value)
-            else:
-                await twitch.connect()
-            box.clear()
-            await self.repaint()
+        self.begin("", sign_in)
 
-        self.begin("", use)
+    async def _with_link(self, work: Callable[[ShowLink], Awaitable[None]]) -> None:
+        try:
+            await work(self._show_link)
+        finally:
+            self._consent_link, self._copy.display = "", False
+            self._link.show("")
+        await self.repaint()
+
+    async def _show_link(self, link: str) -> None:
+        self._consent_link = link
+        await self.repaint()
 
     def on_button_pressed(self, pressed: Button.Pressed) -> None:
         twitch = self._twitch
         match pressed.button.id:
             case "switch":
                 is_on = self.engine.settings.twitch.enabled
-                self.begin("", twitch.disconnect if is_on else twitch.connect)
+                connect = partial(self._with_link, twitch.connect)
+                self.begin("", twitch.disconnect if is_on else connect)
             case "channel":
                 self.app.push_screen(self._channel_choice())
             case "events":
                 self.app.push_screen(SettingsForm(self.engine, "Twitch's events", "twitch."))
             case "copy":
-                self.app.copy_to_clipboard(twitch.consent_link)
+                self.app.copy_to_clipboard(self._consent_link)
                 self.notify("Copied, if your terminal allows it.")
 
     def _channel_choice(self) -> Choose:

@@ -7,6 +7,7 @@ from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Link
+from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands.interactions import tell, who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
@@ -27,8 +28,14 @@ def _add_connecting(twitch: TwitchControls, group: app_commands.Group) -> None:
     @group.command()
     async def connect(interaction: discord.Interaction) -> None:
         """Follow the stream, and talk about it in this channel"""
+
+        async def show_link(link: str) -> None:
+            await tell(interaction, f"Open <{link}> as the streamer, and agree.")
+
         await twitch.send_to(await _begin(twitch, interaction))
-        await twitch.connect()
+        assert isinstance(interaction.client, Client)
+        with interaction.client.until_closed():
+            await twitch.connect(show_link)
         await tell(interaction, _standing(twitch))
 
     @group.command()
