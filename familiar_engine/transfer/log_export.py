@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 from typing import BinaryIO
 
-from familiar_engine.config.files import new_file as new_file
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.store.transfer_in import Entry

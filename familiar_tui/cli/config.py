@@ -1,5 +1,6 @@
 """`familiar config`. It works beside a running familiar, which takes up each change."""
 
+import gc
 from typing import TYPE_CHECKING
 
 import click
@@ -18,6 +19,8 @@ _channel = click.option("--channel", type=ID, help="A channel's own `mode` or `b
 @selects_familiar
 def config(_: Selection) -> None:
     """Read and change settings, by dotted keys such as llm.main_prose.model."""
+    gc.disable()  # It is over in a moment, a tenth of which would go on collecting.
+    click.get_current_context().call_on_close(gc.enable)
 
 
 @config.command()

@@ -1,5 +1,7 @@
 """`familiar` itself: the control panel."""
 
+import atexit
+import gc
 import sys
 from typing import Any
 
@@ -25,6 +27,7 @@ class Group(click.Group):
 @selects_familiar
 def main(selection: Selection) -> None:
     """A character for your Discord server. With no command, opens the control panel."""
+    atexit.register(gc.freeze)  # Or Python would search every library for garbage on its way out.
     if click.get_current_context().invoked_subcommand:
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):

@@ -11,6 +11,7 @@ from familiar_engine.cards.export import export_card
 from familiar_engine.cards.importing import create_from, free_id, home_for, outcome_of
 from familiar_engine.cards.parcel import Format, Parcel, open_parcel
 from familiar_engine.cards.plan import Plan
+from familiar_engine.config.files import new_file
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.identity import Identity
 from familiar_engine.config.lock import InUseError, hold
@@ -18,7 +19,6 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.signatures import sign_file
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import printable
-from familiar_engine.transfer.log_export import new_file
 from familiar_tui.cli.common import Selection, notice, result
 
 _COLOURS = {"+ ": "green", "- ": "red", "~ ": "yellow"}

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from familiar_engine.cards.parcel import open_parcel
+from familiar_engine.config.files import new_file
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.identity import Identity
 from familiar_engine.config.lock import InUseError
@@ -21,7 +22,7 @@ from familiar_engine.engine import Engine
 from familiar_engine.running import open_familiar
 from familiar_engine.transfer.folder.whole import home_for, import_folder
 from familiar_engine.transfer.kinds import Kind
-from familiar_engine.transfer.log_export import export_log, new_file
+from familiar_engine.transfer.log_export import export_log
 from familiar_engine.transfer.log_import import import_log
 from familiar_engine.transfer.report import OnProgress, Report
 from familiar_engine.transfer.volute.source import MindFolder
