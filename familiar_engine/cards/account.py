@@ -25,10 +25,6 @@ class Account:
         )
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
-
-
 def _tallied(counts: Counter[str], most: int = 30) -> list[str]:
     lines = [what if count == 1 else f"{what} ({count:,} times)" for what, count in counts.items()]
     return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most:,} more"]

@@ -9,7 +9,6 @@ from familiar_engine.domain.calls import Item, Layer
 from familiar_engine.domain.memory import Memory, Span
 from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.projectors.summariser import MOST_TURNS
-from familiar_engine.store.seams import SessionNotes
 
 _DAYS = 7
 _NOTES_OF_TODAY = 6
@@ -25,7 +24,6 @@ class Continuity:
         self._mind = mind
         self._parts = mind.parts
         self._seams = mind.projectors.seams
-        self._notes = SessionNotes(mind.parts.history.connection)
 
     async def additions(self, scene: Scene) -> list[Addition]:
         added, turns = [], scene.window.turns
@@ -59,14 +57,16 @@ class Continuity:
             return False
         window = scene.window
         has_rested = self._seams.before_rest([*window.passed_over, *window.turns])
-        return bool(has_rested) or await self._seams.cuts.is_fresh(window.room)
+        return bool(has_rested) or await self._parts.history.scenes.is_fresh(window.room)
 
     async def _recollection(self, scene: Scene) -> Layer:
         """Today in some detail and earlier days briefly, but for what the window still shows."""
         settings, shown = self._parts.profile.settings, {turn.id for turn in scene.window.turns}
         today = self._parts.clock.now().astimezone(settings.zone).date()
         days = [today - timedelta(days=back) for back in range(_DAYS)]
-        notes, *earlier = await self._notes.of_days(days, scene.audience, _NOTES_OF_TODAY)
+        notes, *earlier = await self._parts.history.memories.sessions_of(
+            days, scene.audience, _NOTES_OF_TODAY
+        )
         notes += [note for day in earlier for note in day[:_NOTES_OF_ANOTHER_DAY]]
         items = [
             self._item(note)

@@ -51,7 +51,7 @@ class SecondTakes:
         if caller and place.server_id is not None:
             require_steward(self._profile, caller, place)
         await self._inbox.hush(place.id, "a new scene began")
-        await self._takes.begin_scene(place.id)
+        await self._mind.parts.history.scenes.begin(place.id)
         self._mind.parts.events.publish(TurnsRevised(frozenset({place.id})))
 
     async def _last(self, place: Place, caller: Caller | None) -> Take:

@@ -19,7 +19,6 @@ class Seams:
 
     def __init__(self, parts: MemoryParts, write_memories: Callable[[], Awaitable[None]]) -> None:
         self.woke_at: Callable[[], datetime | None] = lambda: None
-        self.cuts = parts.history.scenes
         self._parts = parts
         self._write_memories = write_memories
 

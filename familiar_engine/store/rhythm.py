@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from familiar_engine.domain.chat import Room, Turn
+from familiar_engine.domain.chat import Turn
 from familiar_engine.store.database import timestamp
 from familiar_engine.store.repository import Repository, transaction
 from familiar_engine.store.turns import OPEN_TURNS, turn_from
@@ -35,16 +35,6 @@ class Waiting(Repository):
         """Everywhere, oldest first."""
         rows = self._db.query(f"{OPEN_TURNS} AND state = 'held' ORDER BY id", [self._familiar_id])
         return [turn_from(row) for row in rows]
-
-    @transaction
-    def begin_afresh(self, room: Room) -> None:
-        """Puts all that has been said in that one room behind a new scene."""
-        self._db.execute(
-            "REPLACE INTO scenes SELECT familiar_id, place_id, thread, position, id FROM turns"
-            " WHERE (familiar_id, place_id, thread) = (?, ?, ?)"
-            " ORDER BY position DESC, id DESC LIMIT 1",
-            [self._familiar_id, *room],
-        )
 
 
 class SleepByHand(Repository):

@@ -1,4 +1,4 @@
-"""A place's last reply, and where its scenes begin."""
+"""A place's last reply, to be taken back."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -53,13 +53,3 @@ class Takes(Repository):
             f" FROM memory_sources WHERE turn_id {AMONG})",
             [timestamp(at), Hand.OPERATOR, Hand.TOOL, listed(turn.id for turn in answered)],
         )
-
-    @transaction
-    def begin_scene(self, place_id: int) -> None:
-        for thread in threads_of(self._db, self._familiar_id, place_id):
-            self._db.execute(
-                "REPLACE INTO scenes SELECT familiar_id, place_id, thread, position, id FROM turns"
-                " WHERE familiar_id = ? AND place_id = ? AND thread = ?"
-                " ORDER BY position DESC, id DESC LIMIT 1",
-                [self._familiar_id, place_id, thread],
-            )

@@ -10,7 +10,6 @@ from familiar_engine.rhythm.pacing import Pacing
 from familiar_engine.rhythm.parts import RhythmParts
 from familiar_engine.rhythm.routes import Routing, thread_of
 from familiar_engine.rhythm.sleep import Sleep
-from familiar_engine.store.rhythm import Waiting
 
 
 class Arrivals:
@@ -19,7 +18,6 @@ class Arrivals:
         self._gate = gate
         self._sleep = sleep
         self._pacing = pacing
-        self._waiting = Waiting(parts.history.connection)
 
     async def sort(self, message: Message) -> Message:
         """Before it is stored."""
@@ -31,7 +29,7 @@ class Arrivals:
         if route.interrupt is not None:
             message = replace(message, interrupts=route.interrupt)
         if message.thread == NEW_THREAD:
-            await self._waiting.begin_afresh(message.room)
+            await self._parts.history.scenes.begin_in(message.room)
         return message
 
     async def check(self, message: Message) -> Verdict | None:

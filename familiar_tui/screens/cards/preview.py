@@ -11,11 +11,11 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from familiar_engine.cards.account import counted
 from familiar_engine.cards.parcel import Parcel, open_parcel
 from familiar_engine.cards.picture import PictureError, plain_png
 from familiar_engine.domain.calls import estimate_tokens
 from familiar_engine.domain.errors import FileError
+from familiar_engine.domain.text import counted
 from familiar_tui.widgets.text import BAD, MUTED, one_line, plain
 
 # A cell is twice as tall as it is wide, and shows two pixels.
