@@ -98,7 +98,7 @@ class Interaction:
         """Takes the bot's one initial response, and returns Discord's receipt for it."""
         if self.response_type is not None:
             raise ApiError(Refusal.ALREADY_ACKNOWLEDGED)
-        if self._age_s > RESPONSE_DEADLINE_S:
+        if self.age_s > RESPONSE_DEADLINE_S:
             self._too_late = True
             raise ApiError(Refusal.UNKNOWN_INTERACTION)
 
@@ -154,7 +154,7 @@ class Interaction:
         return message
 
     @property
-    def _age_s(self):
+    def age_s(self):
         return self.discord.clock() - self._started_s
 
     @property
@@ -173,7 +173,7 @@ class Interaction:
     def _check_token(self):
         if self.response_type is None:
             raise ApiError(Refusal.UNKNOWN_WEBHOOK)
-        if self._age_s > TOKEN_LIFETIME_S:
+        if self.age_s > TOKEN_LIFETIME_S:
             raise ApiError(Refusal.INVALID_WEBHOOK_TOKEN)
 
     def _post(self, draft, *, loading=False):
