@@ -6,6 +6,7 @@ import json
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 from rich.console import Console
@@ -23,15 +24,29 @@ def summary(samples):
 
 
 def report(figures, as_json):
-    """`figures` maps a name, which includes the unit, to its samples."""
-    rows = {name: summary(samples) for name, samples in figures.items()}
+    """`figures` maps a name, which includes the unit, or a column and a name, to its samples."""
+    rows = defaultdict(dict)
+    for key, samples in figures.items():
+        column, name = key if isinstance(key, tuple) else ("", key)
+        rows[name][column] = summary(samples)
     if as_json:
-        print(json.dumps(rows, indent=2))
+        print(json.dumps({name: row.get("", row) for name, row in rows.items()}, indent=2))
         return
-    table = Table("", "median", "p95", "n", box=None)
+    columns = dict.fromkeys(column for row in rows.values() for column in row)
+    table = Table("", box=None)
+    for column in columns:
+        for heading in (f"{column} median".strip(), "p95", "n"):
+            table.add_column(heading, justify="right")
     for name, row in rows.items():
-        table.add_row(name, f"{row['median']:.2f}", f"{row['p95']:.2f}", str(row["n"]))
-    Console(width=110).print(table)
+        table.add_row(name, *(cell for column in columns for cell in _cells(row.get(column))))
+    Console(width=130).print(table)
+
+
+def _cells(figures):
+    if not figures:
+        return "", "", ""
+    shown = (figures["median"], figures["p95"])
+    return *(f"{each:,.0f}" if each >= 100 else f"{each:.3g}" for each in shown), str(figures["n"])
 
 
 def run(measure, description):

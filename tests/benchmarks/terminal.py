@@ -69,8 +69,6 @@ async def python_in_terminal(*arguments, **environment):
         os.close(theirs)
 
 
-def panel_in_terminal(home, discord):
-    command = ("-m", "tests.standins.familiar_on_loopback", "--familiar", home.folder.id)
-    return python_in_terminal(
-        *command, FAMILIAR_DATA=str(home.data.path), STAND_IN_DISCORD=discord.url
-    )
+def panel_in_terminal(home, discord, module="tests.standins.familiar_on_loopback", **environment):
+    environment |= {"FAMILIAR_DATA": str(home.data.path), "STAND_IN_DISCORD": discord.url}
+    return python_in_terminal("-m", module, "--familiar", home.folder.id, **environment)

@@ -1,55 +1,25 @@
-"""A long, fully indexed history for the call to recall from. It is built once, and then copied."""
+"""A long, fully indexed history for the call to recall from."""
 
-import hashlib
 import json
 import random
-import shutil
-import sqlite3
-import tempfile
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-import familiar_engine.store
-from familiar_engine.config.folders import DataFolder
+from tests.benchmarks.kept_history import give_kept_history
 from tests.benchmarks.latency import lines_held_out, lines_tuning
-from tests.benchmarks.latency.clips import CACHE
 from tests.benchmarks.latency.script import words_of
-from tests.home import Home
 
 CHANNEL_ID = 4242
 MARK = "olden"  # In every old turn, so that a prompt shows whether any was recalled.
 _DISTINCT_TEXTS = 2000
-# An import embeds only the newest turns. The rest would be embedded during the call.
-_SHARE_VECTORS = """
-    CREATE TEMP TABLE known (text PRIMARY KEY, generation, vector);
-    INSERT OR IGNORE INTO known SELECT text, generation, vector
-        FROM search_turns JOIN turns ON id = turn_id WHERE vector IS NOT NULL;
-    UPDATE search_turns SET generation = known.generation, vector = known.vector
-        FROM turns JOIN known USING (text) WHERE turns.id = turn_id;
-"""
 
 
 async def give_history(home, turn_count):
-    schema = sorted((Path(familiar_engine.store.__file__).parent / "schema").glob("*.sql"))
-    version = hashlib.sha256(b"".join(path.read_bytes() for path in [*schema, Path(__file__)]))
-    kept = CACHE / f"history-{turn_count}-{version.hexdigest()[:12]}.db"
-    if not kept.exists():
-        for outdated in CACHE.glob(f"history-{turn_count}-*"):
-            outdated.unlink()
-        with tempfile.TemporaryDirectory() as scratch:
-            await _build(Home(DataFolder(Path(scratch).resolve()), clock=None), turn_count, kept)
-    shutil.copy(kept, home.folder.history)
+    async def build(new):
+        log = new.write("../log.jsonl", "\n".join(map(json.dumps, _chat_log(turn_count))))
+        imported = await new.shell("import", log)
+        assert imported.code == 0, imported.err
 
-
-async def _build(home, turn_count, target):
-    log = home.write("../log.jsonl", "\n".join(map(json.dumps, _chat_log(turn_count))))
-    imported = await home.shell("import", log)
-    assert imported.code == 0, imported.err
-    with closing(sqlite3.connect(home.folder.history)) as db:
-        db.executescript(_SHARE_VECTORS)
-        db.execute("VACUUM INTO ?", [str(draft := target.with_suffix(".draft"))])
-    draft.replace(target)
+    await give_kept_history(home, f"call{turn_count}", build, __file__)
 
 
 def _chat_log(turn_count):

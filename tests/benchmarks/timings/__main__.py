@@ -1,0 +1,52 @@
+"""Times every command, slash command and pane: `python -m tests.benchmarks.timings`.
+
+PARTS=panel,commands,copies and SIZES=small,large in the environment pick what is timed.
+"""
+
+import json
+import os
+from collections import defaultdict
+
+from familiar_engine.config.folders import DataFolder
+from tests.benchmarks.report import run
+from tests.benchmarks.timings.familiars import SIZES, furnish
+from tests.benchmarks.timings.panel import time_first_paints, time_running_panel
+from tests.benchmarks.timings.shell import time_commands, time_whole_history
+from tests.home import Home
+from tests.standins.discord import DiscordStandIn
+from tests.standins.openai import KEY, OpenAIStandIn
+from tests.standins.tavern import Tavern
+
+PARTS = os.environ.get("PARTS", "panel,commands,copies")
+
+
+async def time_one(size, scratch, note):
+    home = Home(DataFolder(scratch / "data"), clock=None)
+    async with OpenAIStandIn() as llm, DiscordStandIn(rate_window_s=0.01, patience_s=60) as discord:
+        llm.side = lambda _: json.dumps({"session": "Talk.", "memories": []})
+        home.add_secrets(OPENROUTER_API_KEY=KEY, OPENROUTER_API_BASE=llm.openrouter_base)
+        await furnish(home, inn := Tavern(discord), size)
+        if "commands" in PARTS:
+            await time_first_paints(home, note)
+            await time_commands(home, scratch, note)
+        if "panel" in PARTS:
+            home.add_secrets(DISCORD_BOT=discord.token)
+            await time_running_panel(home, llm, inn, scratch, note)
+        if "copies" in PARTS:
+            await time_whole_history(home, scratch, note)
+
+
+async def measure(scratch):
+    figures = defaultdict(list)
+    for size in SIZES:
+        if size.name in os.environ.get("SIZES", size.name):
+
+            def note(name, value, size=size):
+                figures[size.name, name].append(value)
+
+            await time_one(size, scratch / size.name, note)
+    return figures
+
+
+if __name__ == "__main__":
+    run(measure, __doc__)
