@@ -1,10 +1,12 @@
 """Bringing an entity into a channel or a server, and playing one as a persona."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from familiar_engine.cast import access
 from familiar_engine.cast.bindings import Binding, Reach, covering
 from familiar_engine.cast.entity import Entity
+from familiar_engine.cast.names import look_alike
 from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.conversation.cast.rights import Right, require_not_familiar
@@ -32,12 +34,12 @@ class CastBinding:
     ) -> None:
         require_not_familiar(entity, "bound; subscribe it instead")
         if caller:
-            require_steward(self._profile, caller, place)
+            self._rights.require_steward(caller, place, "To speak as it, add persona:True.")
         binding = binding_at(reach, place)
 
         def change(now: Entity) -> Entity:
             others = [each for each in self._cast.bound_in(place) if each.id != now.id]
-            if any(each.name.casefold() == now.name.casefold() for each in others):
+            if any(look_alike(each.name, now.name) for each in others):
                 raise NotAllowedError(f"Another {now.name} is bound here. Rename one of them.")
             if len(others) >= MOST_BOUND:
                 raise NotAllowedError(f"{MOST_BOUND} entities are bound here. Unbind one first.")
@@ -55,6 +57,8 @@ class CastBinding:
         if binding not in entity.bindings:
             wider = set(covering(place)) & set(entity.bindings)
             hint = f" It is here through the {_whose(min(wider), place)}." if wider else ""
+            if caller and self._cast.persona_of(caller.author, place) == entity:
+                hint = " To stop speaking as it, add persona:True."
             raise NotAllowedError(f"{entity.label} is not bound to this {reach}.{hint}")
         await self.release(entity, binding, caller)
 
@@ -71,6 +75,7 @@ class CastBinding:
             self._rights.require(caller, Right.USE, now)
             if now.owner and not access.may_play(caller.author, now):
                 raise NotAllowedError("To play it, you must be in its $view list by name or id.")
+            self._require_free_name(now.name, place, caller, now.id)
             return _with(now, binding)
 
         await self._editing.change(entity, caller, Right.VIEW, change)
@@ -89,9 +94,15 @@ class CastBinding:
         raise NotAllowedError(f"{entity.label} is not your persona there.")
 
     async def create_persona(self, name: str, place: Place, caller: Caller) -> Entity:
-        """Any member may. It is played in this server, or in this DM."""
+        """Any member may. It is played in this server, or in this DM.
+
+        Someone who has one of that name already takes it up again.
+        """
         require_welcome(self._profile, caller, place)
-        entity = await self._editing.add(name, "", caller)
+        own = (each for each in self._cast.entities if access.owns(caller.author, each))
+        if not (entity := next((each for each in own if look_alike(each.name, name)), None)):
+            self._require_free_name(name, place, caller)
+            entity = await self._editing.add(name, "", caller)
         reach = Reach.CHANNEL if place.server_id is None else Reach.SERVER
         await self.play(entity, reach, place, caller)
         return entity
@@ -102,7 +113,18 @@ class CastBinding:
         if entity not in (self._cast.familiar, *self._cast.bound_in(place)):
             if not self._rights.has(caller, Right.EDIT, entity):
                 raise NotAllowedError(f"{entity.label} is not bound here.")
-            require_steward(self._profile, caller, place)
+            self._rights.require_steward(caller, place, f"{entity.label} is not bound here.")
+
+    def _require_free_name(
+        self, name: str, place: Place, caller: Caller, own_id: int | None = None
+    ) -> None:
+        """The model tells speakers apart by their names alone."""
+        here = set(covering(place))
+        for other in self._cast.entities:
+            others = (each for each in other.bindings if each.player != caller.author.slug)
+            is_here = any(replace(each, player="") in here for each in others)
+            if is_here and other.id != own_id and look_alike(other.name, name):
+                raise NotAllowedError("Someone here goes by that name already. Choose another.")
 
 
 def binding_at(reach: Reach, place: Place, player: str = "") -> Binding:

@@ -1,27 +1,25 @@
 """Creating, changing, giving away and deleting entities, for commands and the panel alike."""
 
-import unicodedata
 from collections.abc import Callable, Mapping
 from functools import partial
 
 from familiar_engine.cast import access
 from familiar_engine.cast.cast import BY_PANEL, Cast, Maker
 from familiar_engine.cast.entity import Details, Entity
+from familiar_engine.cast.names import checked_name, look_alike
 from familiar_engine.cast.standing import standing, with_standing
 from familiar_engine.cast.undoing import undone
 from familiar_engine.config.files import normalise
 from familiar_engine.config.model_names import ModelName
 from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.cast.rights import Right, Rights, require_not_familiar
-from familiar_engine.conversation.permissions import require_steward
 from familiar_engine.domain.chat import CONSOLE, Caller, Place
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
-from familiar_engine.domain.text import printable, well_formed
+from familiar_engine.domain.text import well_formed
 from familiar_engine.facts import compile_sheet
 from familiar_engine.facts.sheet import MAX_CHARACTERS
 from familiar_engine.store.cast import Amendment, Revision
 
-LONGEST_NAME = 80  # Discord's limit for a webhook.
 MOST_OWNED = 25
 
 
@@ -40,7 +38,8 @@ class CastEditing:
         self, name: str, text: str = "", caller: Caller | None = None, place: Place = CONSOLE
     ) -> Entity:
         if caller:
-            require_steward(self._profile, caller, place)
+            hint = "To make a character of your own, add persona:True."
+            self.rights.require_steward(caller, place, hint)
         return await self.add(name, text, caller)
 
     async def add(self, name: str, text: str, caller: Caller | None) -> Entity:
@@ -73,7 +72,7 @@ class CastEditing:
             require_not_familiar(now, "renamed here")
             renamed = now.with_details(name=self._checked_name(name))
             beside = (x for each in now.bindings for x in self.cast.bound_by(each))
-            if _as_it_looks(name) in (_as_it_looks(x.name) for x in beside if x.id != now.id):
+            if any(look_alike(name, x.name) for x in beside if x.id != now.id):
                 raise NotAllowedError(f"Another {renamed.name} is bound beside it.")
             return renamed
 
@@ -187,19 +186,8 @@ class CastEditing:
             raise NotAllowedError(f"One person can own {MOST_OWNED} entities at most.")
 
     def _checked_name(self, typed: str) -> str:
-        name = " ".join(well_formed(typed).split())
-        if not 0 < len(name) <= LONGEST_NAME or ":" in name or printable(name) != name:
-            raise NotAllowedError(f"A name has 1 to {LONGEST_NAME} characters, and no colon.")
         own = (self.cast.familiar.name, self._profile.settings.profile.display_name)
-        if _as_it_looks(name) in map(_as_it_looks, filter(None, own)):
-            raise NotAllowedError("That is the familiar's own name. Choose another.")
-        return name
-
-
-def _as_it_looks(name: str) -> str:
-    """Less what cannot be seen, and with wide or styled letters as plain ones."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(each for each in plain if each.isprintable()).strip()
+        return checked_name(typed, own)
 
 
 def _hand_of(caller: Caller | None) -> Maker:

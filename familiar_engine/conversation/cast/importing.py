@@ -7,7 +7,8 @@ from familiar_engine.cards.casting import sheet_from
 from familiar_engine.cards.difference import between_texts
 from familiar_engine.cards.parcel import Parcel
 from familiar_engine.cast.entity import FAMILIAR, Entity
-from familiar_engine.conversation.cast.editing import LONGEST_NAME, CastEditing
+from familiar_engine.cast.names import LONGEST_NAME
+from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.facts import Kind
 
 

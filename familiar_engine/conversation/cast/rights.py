@@ -7,7 +7,7 @@ from familiar_engine.cast import access
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.config.profile import Profile
-from familiar_engine.conversation.permissions import is_operator, is_welcome
+from familiar_engine.conversation.permissions import is_operator, is_welcome, require_steward
 from familiar_engine.domain.chat import Caller, Place
 from familiar_engine.domain.errors import NotAllowedError
 
@@ -51,7 +51,16 @@ class Rights:
             return entity
         if right is Right.OWN:
             raise NotAllowedError(f"Only its owner can do that with {entity.label}.")
-        raise NotAllowedError(f"You may not {right} {entity.label}. Its owner can let you.")
+        who = "Its owner" if entity.owner else "An operator"
+        raise NotAllowedError(f"You may not {right} {entity.label}. {who} can let you.")
+
+    def require_steward(self, caller: Caller, place: Place, hint: str) -> None:
+        """`hint` is for a member who may have meant something else."""
+        try:
+            require_steward(self._profile, caller, place)
+        except NotAllowedError as error:
+            is_member = is_welcome(self._profile, place)
+            raise NotAllowedError(f"{error} {hint}" if is_member else str(error)) from None
 
     def present(self, caller: Caller, place: Place) -> list[Entity]:
         """The familiar, those who are bound here, and the caller's persona."""
@@ -67,7 +76,7 @@ class Rights:
         return list({each.id: each for each in (*self.present(caller, place), *visible)}.values())
 
     def find(self, typed: str, caller: Caller, place: Place) -> Entity:
-        """By its name or its id."""
+        """By its name or its id. Of namesakes, one who is present is meant."""
         typed, known = " ".join(typed.split()), self.known_to(caller, place)
         numbered = _ID.fullmatch(typed)
         id = int(numbered[1] or numbered[2]) if numbered else None
@@ -76,6 +85,7 @@ class Rights:
         ]
         if not found:
             raise NotAllowedError("There is no such entity that you may see. Pick from the list.")
+        found = [each for each in found if each in self.present(caller, place)] or found
         if found[1:]:
             ids = ", ".join(str(each.id) for each in found[:20])
             raise NotAllowedError(f"Several entities have that name. Give its id: {ids}.")

@@ -127,6 +127,8 @@ class DiscordCalls:
 
     async def ask_to_join(self, caller: Caller, place: Place, channel_id: int) -> None:
         self._channels.require_welcome(caller, place)
+        if self._line and self._line.place.id == channel_id:
+            raise NotAllowedError("I am in your call already.")
         await self.join(channel_id)
 
     async def ask_to_leave(self, caller: Caller, place: Place) -> None:

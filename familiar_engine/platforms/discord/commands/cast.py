@@ -25,10 +25,9 @@ from familiar_engine.platforms.discord.commands.cast_answers import (
     sheet_as_known,
 )
 from familiar_engine.platforms.discord.commands.confirming import Confirm
-from familiar_engine.platforms.discord.commands.interactions import who_and_where
+from familiar_engine.platforms.discord.commands.interactions import if_unheard, who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import caller_of
-from familiar_engine.rhythm.routes import Routing
 
 _MOST_CHOICES = 25
 _ENTITY = "Its name or id"
@@ -70,11 +69,11 @@ class CastCommands:
         caller, place = who_and_where(interaction)
         if persona:
             entity = await self.binding.create_persona(name, place, caller)
-            then = "You now speak as it here."
+            where = "here" if place.server_id is None else "in this server"
+            words = f"You now speak as {_named(entity)}, {where}. Describe it with /edit."
         else:
             entity = await self.editing.create(name, "", caller, place)
-            then = "Then bring it in with /bind."
-        words = f"Created {as_text(entity.name)}, id {entity.id}. Describe it with /edit. {then}"
+            words = f"Created {_named(entity)}. Describe it with /edit, and bring it in with /bind."
         await answer(interaction, words)
 
     @app_commands.describe(entity=_ENTITY)
@@ -156,8 +155,7 @@ class CastCommands:
             await answer(interaction, f"You now speak as {name} {where}.")
             return
         await self.binding.bind(found, Reach(scope), place, _across(scope, interaction, caller))
-        is_heard = Routing.of(self.parts.profile).reaches(place)
-        note = "" if is_heard else " I am not listening in this channel: use /subscribe-text."
+        note = if_unheard(self.parts.profile, place)
         await answer(interaction, f"{name} now takes part {where}.{note}")
 
     @app_commands.describe(
@@ -231,6 +229,10 @@ def _across(scope: str, interaction: discord.Interaction, caller: Caller) -> Cal
     if scope == "channel" or not isinstance(interaction.user, discord.Member):
         return caller
     return replace(caller, manages_channel=interaction.user.guild_permissions.manage_channels)
+
+
+def _named(entity: Entity) -> str:
+    return f"{as_text(entity.name)}, id {entity.id}"
 
 
 def _where(scope: str) -> str:

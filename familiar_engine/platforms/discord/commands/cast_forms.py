@@ -8,9 +8,10 @@ import discord
 
 from familiar_engine.cast.checking import problems_of
 from familiar_engine.cast.entity import FAMILIAR, Entity
+from familiar_engine.cast.names import LONGEST_NAME
 from familiar_engine.cast.standing import standing
 from familiar_engine.cast.undoing import told
-from familiar_engine.conversation.cast.editing import LONGEST_NAME, CastEditing
+from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.domain.chat import Audience, Caller
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
 from familiar_engine.platforms.discord.commands.cast_answers import answer, as_text, listed_problems
@@ -86,7 +87,8 @@ class Form(discord.ui.Modal):
             await answer(interaction, as_text(error)[:1000], kept)
             return
         saved = self._cast.by_id(self._entity.id) or self._entity
-        problems = await asyncio.to_thread(problems_of, self._cast, saved)
+        is_rewritten = saved.text != self._entity.text
+        problems = await asyncio.to_thread(problems_of, self._cast, saved) if is_rewritten else []
         words = f"Saved {as_text(saved.name)}{', but:' if problems else '.'}"
         await answer(interaction, words, listed_problems(problems))
 

@@ -11,6 +11,7 @@ from familiar_engine.conversation.channels import Channels
 from familiar_engine.domain.chat import Mode
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
 from familiar_engine.platforms.discord.commands.interactions import (
+    if_unheard,
     report,
     stewarded,
     tell,
@@ -59,7 +60,8 @@ class ChannelCommands:
             await self._channels.set_mode(place, mode)
             shadowed = self._profile.backdrop(place.id).source == "channel"
             note = " Its backdrop still replaces the mode's instructions." if shadowed else ""
-            await tell(interaction, f"This channel's mode is now `{mode}`.{note}")
+            note += if_unheard(self._profile, place)
+            await tell(interaction, f"This channel's mode is now `{mode}`: {mode.summary}.{note}")
 
     async def _backdrop(self, interaction: discord.Interaction) -> None:
         """Set the scene in this channel, in place of its mode's instructions"""

@@ -4,10 +4,12 @@ import logging
 
 import discord
 
+from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.domain.chat import Caller, Place
 from familiar_engine.domain.errors import FamiliarError, NotAllowedError
 from familiar_engine.platforms.discord.translate import ServerChannel, caller_of, dm_with, place_of
+from familiar_engine.rhythm.routes import Routing
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,12 @@ def stewarded(interaction: discord.Interaction, channels: Channels) -> Place:
     caller, place = who_and_where(interaction)
     channels.require_steward(caller, place)
     return place
+
+
+def if_unheard(profile: Profile, place: Place) -> str:
+    """For the end of an answer about something that will have no effect there yet."""
+    is_heard = Routing.of(profile).reaches(place)
+    return "" if is_heard else " I am not listening in this channel: use /subscribe-text."
 
 
 async def tell(interaction: discord.Interaction, text: str) -> None:
