@@ -11,6 +11,9 @@ from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.leftovers import finish_restore, sweep_drafts
 from familiar_engine.domain.errors import FamiliarError, FileError
 
+# A file of its own, because Windows lets nobody read a locked one.
+_NAMEPLATE = ".holder"
+
 
 class InUseError(FamiliarError):
     pass
@@ -20,8 +23,7 @@ class InUseError(FamiliarError):
 def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
     """The system releases the lock when its process dies, so none is ever stale."""
     lock = FileLock(folder.path / ".lock", blocking=False, thread_local=False)
-    # A file of its own, because Windows lets nobody read a locked one.
-    nameplate = folder.path / ".holder"
+    nameplate = folder.path / _NAMEPLATE
     try:
         lock.acquire()
     except Timeout:
@@ -30,7 +32,7 @@ def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
     except OSError as error:
         raise FileError(folder.path, "", f"cannot be written ({error.strerror})") from error
     try:
-        _tidy(folder, was_killed=nameplate.exists())
+        _tidy(folder)
         write_atomically(nameplate, f"{holder} (process {os.getpid()})\n")
         yield
     finally:
@@ -39,8 +41,13 @@ def hold(folder: FamiliarFolder, holder: str) -> Iterator[None]:
         lock.release()
 
 
-def _tidy(folder: FamiliarFolder, *, was_killed: bool) -> None:
+def was_killed(folder: FamiliarFolder) -> bool:
+    """Whether its last holder never let go. Ask before `hold`."""
+    return (folder.path / _NAMEPLATE).exists()
+
+
+def _tidy(folder: FamiliarFolder) -> None:
     with cannot_be("written", folder.path):
         finish_restore(folder)
-        if was_killed:
+        if was_killed(folder):
             sweep_drafts(folder)

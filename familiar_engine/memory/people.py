@@ -10,7 +10,7 @@ from familiar_engine.domain.chat import Audience, Room
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.text import says
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.store.people import Naming, SpeakerNames, uses_of
+from familiar_engine.store.people import Naming, names_in, uses_of
 
 Key = TypeVar("Key")
 _PREFIX = 3
@@ -86,7 +86,7 @@ class _Speakers:
 class People:
     def __init__(self, parts: MemoryParts) -> None:
         self.changes = 0  # Lets whatever is worked out from the names see that it is out of date.
-        self._stored = SpeakerNames(parts.history.connection)
+        self._connection = parts.history.connection
         self._speakers = _Speakers({})
         self._described: Mapping[str, Described] = {}
         self._aliases = _Names()
@@ -98,7 +98,7 @@ class People:
         """Also after an import or an erasure."""
         async with self._loading:
             self._heard_while_loading = []
-            self._speakers = await asyncio.to_thread(_Speakers, await self._stored.all())
+            self._speakers = await self._connection.read_aside(lambda db: _Speakers(names_in(db)))
             while self._heard_while_loading:
                 self._speakers.add(*self._heard_while_loading.pop(0))
             self.changes += 1

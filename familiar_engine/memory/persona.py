@@ -126,6 +126,8 @@ def read_persona(folder: FamiliarFolder) -> tuple[Persona, list[FileError]]:
 
 def with_braces(text: str) -> str:
     """The oldest cards write <BOT> and <USER>."""
+    if "<" not in text:
+        return text
     return _OLD_MACRO.sub(lambda old: "{{user}}" if old[1] else "{{char}}", text)
 
 

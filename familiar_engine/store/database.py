@@ -59,6 +59,18 @@ class Connection:
                 self._report(self._damage)
             raise failure from error
 
+    async def read_aside(self, read: Callable[[Database], Result]) -> Result:
+        """For a long read, which would hold up storing on one thread and recall on the other."""
+
+        def work() -> Result:
+            with read_only(self.path) as connection:
+                return read(Database(connection, execute_plugins=False))
+
+        try:
+            return await asyncio.to_thread(work)
+        except sqlite3.Error as error:
+            raise unusable(self.path, error) from error
+
     @asynccontextmanager
     async def patient(self, report: Callable[[str], None]) -> AsyncIterator[None]:
         """Within it, a write waits for a lock to lift or a disk to have room, and does not fail.

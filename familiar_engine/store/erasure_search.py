@@ -1,16 +1,12 @@
-"""The long reads of an erasure. They block, on a connection that holds up no write."""
+"""The long reads of an erasure. They block, and are for `Connection.read_aside`."""
 
-import sqlite3
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 from sqlite_utils import Database
 
 from familiar_engine.domain.chat import Room, Turn
-from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Memory, Span
-from familiar_engine.store.database import Connection, read_only
 from familiar_engine.store.erasures import BY_PLATFORM_ID, Order, Target
 from familiar_engine.store.memories import MEMORIES, memory_from
 from familiar_engine.store.repository import AMONG, listed
@@ -89,15 +85,6 @@ class ErasureSearch:
 
     def _rows(self, sql: str, *arguments: object) -> Iterator[dict[str, Any]]:
         return self._db.query(sql, [self._familiar_id, *arguments])
-
-
-@contextmanager
-def searching(connection: Connection) -> Iterator[ErasureSearch]:
-    try:
-        with read_only(connection.path) as reader:
-            yield ErasureSearch(Database(reader, execute_plugins=False), connection.familiar_id)
-    except sqlite3.Error as error:
-        raise FileError(connection.path, "", f"cannot be read ({error})") from error
 
 
 def _holding(column: str, clues: Sequence[str]) -> tuple[str, list[str]]:

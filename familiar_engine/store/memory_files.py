@@ -1,7 +1,8 @@
 """What the files under memory/ have been shown, and what the operator changed in them."""
 
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from familiar_engine.domain.memory import Hand, Memory
@@ -24,6 +25,15 @@ class Revision:
     new: Memory | None
 
 
+@dataclass(frozen=True, slots=True)
+class Stock:
+    """Every memory, oldest first, and the last id given."""
+
+    memories: Mapping[int, Memory] = field(default_factory=dict)
+    last_id: int = 0
+    changes: int = -1
+
+
 class MemoryFiles(Memories):
     @transaction
     def ledger(self) -> tuple[str, dict[str, Shown]]:
@@ -41,13 +51,18 @@ class MemoryFiles(Memories):
                 self._db.execute("INSERT INTO memory_files VALUES (?, ?, ?, ?)", row)
 
     @transaction
-    def refreshed(self, known: Mapping[int, Memory]) -> tuple[dict[int, Memory], int]:
-        """Every memory, oldest first, reusing those that are unchanged; and the last id given."""
-        states = self._db.execute(
-            "SELECT id, retired_at IS NULL, replaced_by FROM memories WHERE familiar_id = ?"
-            " ORDER BY id",
+    def refreshed(self, before: Stock) -> Stock:
+        """Reuses each memory that is unchanged, and `before` itself if all are."""
+        (changes,) = self._db.execute("SELECT memory_changes FROM search_state").fetchone()
+        if changes == before.changes:
+            return before
+        # In one row, since each row must win Python's lock back.
+        (packed,) = self._db.execute(
+            "SELECT json_group_array(json_array(id, retired_at IS NULL, replaced_by))"
+            " FROM memories WHERE +familiar_id = ?",
             [self._familiar_id],
-        ).fetchall()
+        ).fetchone()
+        states, known = sorted(json.loads(packed)), before.memories
         stale = [
             id
             for id, *state in states
@@ -57,7 +72,7 @@ class MemoryFiles(Memories):
         (last_id,) = self._db.execute(
             "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'memories'"
         ).fetchone()
-        return {id: fresh.get(id) or known[id] for id, *_ in states}, last_id
+        return Stock({id: fresh.get(id) or known[id] for id, *_ in states}, last_id, changes)
 
     @transaction
     def revise(self, revisions: Sequence[Revision], at: datetime) -> list[Memory] | None:

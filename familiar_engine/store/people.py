@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sqlite_utils import Database
+
 from familiar_engine.domain.chat import Room
-from familiar_engine.store.repository import Repository, transaction
 
 
 class Naming(NamedTuple):
@@ -15,17 +16,15 @@ class Naming(NamedTuple):
     display_name: str
 
 
-class SpeakerNames(Repository):
-    @transaction
-    def all(self) -> dict[Naming, str]:
-        """The one most lately used comes last. Each has its rooms, packed for `uses_of`."""
-        rows = self._db.execute(
-            "SELECT speaker, user_id, username, display_name,"
-            " json_group_array(json_array(last_position, last_turn_id, place_id, thread))"
-            " FROM speaker_names GROUP BY speaker, user_id, username, display_name"
-            " ORDER BY max(last_position), max(last_turn_id)"
-        )
-        return {Naming(*naming): rooms for *naming, rooms in rows}
+def names_in(db: Database) -> dict[Naming, str]:
+    """The one most lately used comes last. Each has its rooms, packed for `uses_of`."""
+    rows = db.execute(
+        "SELECT speaker, user_id, username, display_name,"
+        " json_group_array(json_array(last_position, last_turn_id, place_id, thread))"
+        " FROM speaker_names GROUP BY speaker, user_id, username, display_name"
+        " ORDER BY max(last_position), max(last_turn_id)"
+    )
+    return {Naming(*naming): rooms for *naming, rooms in rows}
 
 
 def uses_of(packed: Mapping[Naming, str]) -> list[tuple[Room, Naming]]:

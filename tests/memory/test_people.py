@@ -85,6 +85,7 @@ async def test_a_name_goes_with_the_last_turn_that_bore_it(home, engine):
                 connection.db.execute("DELETE FROM turns WHERE id = ?", [turn.id])
 
         await connection.run(work)
+        await people.load()
         await engine.mind.library.write()
 
     await delete(turns[2])

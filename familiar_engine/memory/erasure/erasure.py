@@ -19,7 +19,7 @@ from familiar_engine.memory.files.library import Library
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
 from familiar_engine.memory.recall.recall import Recall
-from familiar_engine.store.erasure_search import searching
+from familiar_engine.store.erasure_search import ErasureSearch
 from familiar_engine.store.erasures import Erasures, PastErasures, Target
 
 log = logging.getLogger(__name__)
@@ -199,13 +199,10 @@ class Erasure:
 
     async def _trace(self, read: Callable[[Tracer], Found]) -> Found:
         persona = self._parts.persona()
-        common = [persona.name, persona.text]
-
-        def work() -> Found:
-            with searching(self._parts.history.connection) as search:
-                return read(Tracer(search, persona.name, common))
-
-        return await asyncio.to_thread(work)
+        common, connection = [persona.name, persona.text], self._parts.history.connection
+        return await connection.read_aside(
+            lambda db: read(Tracer(ErasureSearch(db, connection.familiar_id), persona.name, common))
+        )
 
     async def _remove(self, traces: Traces) -> int:
         """Returns how many summaries went."""

@@ -1,13 +1,9 @@
 """Keeps the files and the memories in step, and offers the operator's own text to recall."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-
-from watchfiles import awatch
 
 from familiar_engine.domain.errors import ChangedMeanwhileError, FamiliarError, FileError
 from familiar_engine.domain.events import (
@@ -22,13 +18,13 @@ from familiar_engine.memory.files.disk import is_subject
 from familiar_engine.memory.files.known import Known
 from familiar_engine.memory.files.reading import Reading, subject_of
 from familiar_engine.memory.files.shelf import Shelf
+from familiar_engine.memory.files.watching import watch
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.memory.people import People
-from familiar_engine.store.memory_files import MemoryFiles, Shown
+from familiar_engine.store.memory_files import MemoryFiles, Shown, Stock
 
 log = logging.getLogger(__name__)
 
-_ALIASES = "people/_aliases.json"
 _MOST_ROUNDS = 12
 
 
@@ -43,7 +39,7 @@ class Library:
         self._shelf = Shelf(parts.profile.folder.memory)
         self._key = ""
         self._ledger: dict[str, Shown] = {}
-        self._memories: Mapping[int, Memory] = {}
+        self._stock = Stock()
         self._erased: list[Memory] = []
         self._unread: set[str] = set()
         self._was_shown: bool | None = None
@@ -63,7 +59,7 @@ class Library:
     async def run(self) -> None:
         """Follows hand edits and new memories until cancelled."""
         stop = asyncio.Event()
-        watcher = asyncio.create_task(self._watch(stop))
+        watcher = asyncio.create_task(watch(self._shelf.disk.root, self._touch, stop))
         watcher.add_done_callback(lambda _: self._due.set())
         self._parts.events.listen(self._hear)
         try:
@@ -85,7 +81,6 @@ class Library:
 
         Raises FileError if one still holds something that was erased.
         """
-        await self._people.load()
         if failure := await self._settle():
             raise failure
 
@@ -116,20 +111,6 @@ class Library:
     def _touch(self) -> None:
         self._is_touched = True
         self._due.set()
-
-    async def _watch(self, stop: asyncio.Event) -> None:
-        root = self._shelf.disk.root
-
-        def matters(_: object, changed: str) -> bool:
-            path = Path(changed)
-            is_ours = path.name.startswith(".") or path.suffix == ".json"
-            return not is_ours and (path.is_relative_to(root) or path.is_relative_to(real_root))
-
-        # Its parent is watched, since memory/ itself may be deleted or not yet there.
-        real_root = await asyncio.to_thread(root.resolve)
-        folders = {root.parent} if real_root.parent == root.parent else {root.parent, real_root}
-        async for _ in awatch(*folders, watch_filter=matters, debounce=400, stop_event=stop):
-            self._touch()
 
     async def _settle(self, *, only_if_changed: bool = False) -> FileError | None:
         async with self._busy:
@@ -166,19 +147,19 @@ class Library:
         return failure
 
     async def _look(self) -> Known:
-        before = self._memories
-        self._memories, last_id = await self._store.refreshed(before)
-        erased = [before[id] for id in before.keys() - self._memories.keys()]
-        changed = [each for id, each in self._memories.items() if each is not before.get(id)]
-        self._erased += erased
-        self._unread |= {each.subject for each in (*erased, *changed)}
+        before, self._stock = self._stock.memories, await self._store.refreshed(self._stock)
+        if (memories := self._stock.memories) is not before:
+            erased = [before[id] for id in before.keys() - memories.keys()]
+            changed = [each for id, each in memories.items() if each is not before.get(id)]
+            self._erased += erased
+            self._unread |= {each.subject for each in (*erased, *changed)}
         if self._was_shown != self._is_shown:
             self._was_shown = self._is_shown
-            self._unread |= {*self._ledger, *(each.subject for each in self._memories.values())}
+            self._unread |= {*self._ledger, *(each.subject for each in memories.values())}
         return Known(
-            self._memories,
+            memories,
             self._erased,
-            last_id,
+            self._stock.last_id,
             self._key,
             self._parts.history.places.known,
             self._parts.audiences.label,
@@ -249,16 +230,7 @@ class Library:
         if self._read_only or self._aliases_from == self._people.changes:
             return
         self._aliases_from, slugs = self._people.changes, self._people.slugs_by_name()
-
-        def write() -> None:
-            disk = self._shelf.disk
-            disk.discard_draft()
-            text = json.dumps(slugs, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
-            before = disk.read(_ALIASES)
-            if (after := before.holding(text if slugs else "")) != before:
-                disk.replace(_ALIASES, before, after)
-
         try:
-            await asyncio.to_thread(write)
+            await asyncio.to_thread(self._shelf.write_aliases, slugs)
         except (FileError, ChangedMeanwhileError) as error:
             log.warning("%s", error)

@@ -1,5 +1,6 @@
 """Every file as it was last read. Its methods block, and run one at a time."""
 
+import json
 import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ from familiar_engine.memory.files.reading import Offer, Reading, read, subject_o
 from familiar_engine.memory.people import Described
 from familiar_engine.store.memory_files import Shown
 
+_ALIASES = "people/_aliases.json"
 _SAVING_S = 0.1
 
 
@@ -78,6 +80,13 @@ class Shelf:
         if not reading.holds_erased:
             self._unsettled.discard(reading.name)
         return True
+
+    def write_aliases(self, slugs: Mapping[str, str]) -> None:
+        self.disk.discard_draft()
+        text = json.dumps(slugs, ensure_ascii=False, indent=1, sort_keys=True) + "\n"
+        before = self.disk.read(_ALIASES)
+        if (after := before.holding(text if slugs else "")) != before:
+            self.disk.replace(_ALIASES, before, after)
 
     def has(self, name: str) -> bool:
         return name in self._offers
