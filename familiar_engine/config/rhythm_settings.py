@@ -138,6 +138,9 @@ class Route(Row):
     sender_kind: Annotated[Literal["any", "human", "bot"], Choice] = Field(
         default="any", description="Whether it is for people or for allowed bots."
     )
+    participants: Annotated[int, Field(ge=0, le=100_000_000), Number] = Field(
+        default=0, description="How many are there, with it: 2 in a DM, or a server's members."
+    )
     mode: Annotated[Literal["auto", "mention", "all"], Choice] = Field(
         default="auto", description="It may join in, answers only when addressed, or answers all."
     )
@@ -148,6 +151,10 @@ class Route(Row):
         default="",
         description="Put before these messages in the prompt.",
         json_schema_extra={"multiline": True},
+    )
+    interrupt: bool | None = Field(
+        default=None,
+        description="Whether its messages restart a reply under way. Unset, only the asker's do.",
     )
     batch_debounce_s: Annotated[float, Field(ge=0, le=86_400), Number] = Field(
         default=0, description="Messages gather until this many seconds of quiet; 0 for no batches."

@@ -6,12 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from familiar_engine.conversation.channels import Channels
-from familiar_engine.conversation.floor import ELSEWHERE
+from familiar_engine.conversation.delivery.outlets import needs_discord, way_back
 from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.rhythm.reach import Reach, author_of, needs_discord, way_back
+from familiar_engine.conversation.rhythm.reach import Reach, author_of
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Address, Message, Place, TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.tasks import Tasks
+from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
 from familiar_engine.providers.embedded.child import inherited_environment
 from familiar_engine.rhythm.parts import RhythmParts
 from familiar_engine.rhythm.patterns import names_place
@@ -67,7 +68,7 @@ class Cues:
 
     def waits_for_discord(self, timer: Timer) -> bool:
         is_console = names_place(timer.schedule.channel, CONSOLE)
-        is_remote = not is_console and way_back(author_of(timer)) == ELSEWHERE
+        is_remote = not is_console and way_back(author_of(timer)) != AT_THE_KEYBOARD
         return is_remote and not self._reach.is_on_discord()
 
     def place_of(self, timer: Timer) -> Place:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from familiar_engine.config.rhythm_settings import Route
+from familiar_engine.conversation.delivery.outlets import needs_discord
 from familiar_engine.conversation.gate import HAD_WAITED
 from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.rhythm.reach import Reach, cue_kind, needs_discord
+from familiar_engine.conversation.rhythm.reach import Reach, cue_kind
 from familiar_engine.domain.chat import SPOKEN, Turn, TurnState
 from familiar_engine.domain.errors import HeldError
 from familiar_engine.providers.requests import Request
@@ -44,7 +45,7 @@ class Holds:
         self._let_through: set[int] = set()
 
     async def held(self) -> list[Turn]:
-        return self._inbox.floor.as_arrived(await self._waiting.held())
+        return self._inbox.recorder.as_arrived(await self._waiting.held())
 
     def why(self, turn: Turn) -> str:
         """One of the gate's holds."""

@@ -18,9 +18,9 @@ from familiar_engine.conversation.rhythm.holds import AT_THE_CAP, Holds
 from familiar_engine.conversation.rhythm.notes import Notes
 from familiar_engine.conversation.rhythm.notices import Notices
 from familiar_engine.conversation.rhythm.reach import Reach
-from familiar_engine.conversation.second_takes import SecondTakes
 from familiar_engine.conversation.tools.alarms import AlarmTools
 from familiar_engine.conversation.tools.sleep import SleepTools
+from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import TurnState
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import (
@@ -52,7 +52,7 @@ class Rhythm:
         writer: Writer,
         inbox: Inbox,
         channels: Channels,
-        takes: SecondTakes,
+        undoing: Undoing,
         mind: Mind,
         reach: Reach,
     ) -> None:
@@ -80,12 +80,12 @@ class Rhythm:
         arrivals = Arrivals(parts, inbox.gate, self.sleep, pacing)
         alarms = AlarmTools(parts, self.timetable, self.changes)
         inbox.sorters.append(arrivals.sort)
-        inbox.gate.checks.insert(0, arrivals.check)
+        inbox.gate.checks.append(arrivals.check)
         inbox.gate.holds.append(self.holds.why)
         writer.models.guards.append(self.holds.guard)
         writer.prompter.sources.append(Notes(parts, self.holds, self.spend, alarms).additions)
         writer.toolbox.offers += [alarms.offer, SleepTools(parts, self.changes).offer]
-        takes.undoers.append(self.changes.undo_answers_to)
+        undoing.undoers.append(self.changes.undo_answers_to)
         mind.erasure.also.append(alarms.erase)
         mind.projectors.seams.woke_at = lambda: self.sleep.woke_at
         mind.projectors.why_wait = lambda: f"waits {AT_THE_CAP}" if self.spend.is_capped else ""

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from familiar_engine.conversation.floor import ELSEWHERE
-from familiar_engine.domain.chat import CONSOLE, EVENT, Author, Message, Place, Turn
+from familiar_engine.domain.chat import EVENT, Author, Message, Place, Turn
 from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
 from familiar_engine.rhythm.timetable import ALARM, SCHEDULE, Timer
 
@@ -28,14 +27,3 @@ def cue_kind(turn: Turn | Message) -> str:
     """SCHEDULE, ALARM, or "" for any other turn."""
     kind = turn.author.user_id.partition(" ")[0] if turn.author else ""
     return kind if kind in (SCHEDULE, ALARM) and turn.author and not turn.author.is_person else ""
-
-
-def way_back(author: Author) -> str:
-    """The platform that an answer goes to, outside the console."""
-    if author.is_person:
-        return author.platform
-    return AT_THE_KEYBOARD if author.username == AT_THE_KEYBOARD else ELSEWHERE
-
-
-def needs_discord(author: Author, place_id: int) -> bool:
-    return place_id != CONSOLE.id and way_back(author) == ELSEWHERE
