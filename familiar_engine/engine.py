@@ -19,6 +19,7 @@ from familiar_engine.conversation.cast.director import Director
 from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.conversation.cast.stage import Stage
 from familiar_engine.conversation.channels import Channels
+from familiar_engine.conversation.delivery.outlets import Outlets
 from familiar_engine.conversation.flooding import Flooding
 from familiar_engine.conversation.floor import Floor
 from familiar_engine.conversation.gate import Gate
@@ -39,7 +40,7 @@ from familiar_engine.conversation.tools.facts import FactTools
 from familiar_engine.conversation.tools.own_settings import OwnSettings
 from familiar_engine.conversation.tools.subagents import SubagentTools
 from familiar_engine.conversation.tools.toolbox import Toolbox
-from familiar_engine.domain import unplatformed
+from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, Room
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, UpkeepChanged
 from familiar_engine.domain.ports import Clock
@@ -50,7 +51,6 @@ from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
-from familiar_engine.platforms.discord import translate
 from familiar_engine.platforms.discord.account import Account
 from familiar_engine.platforms.discord.commands.cast import CastCommands
 from familiar_engine.platforms.discord.commands.channels import ChannelCommands
@@ -152,25 +152,21 @@ class Engine:
 
     def _build_conversation(self) -> None:
         files, history, events, clock = self.files, self.history, self.events, self.clock
-        self.last_context = LastContext(files.folder, history.last_prompts, events)
+        self.last_context = LastContext(self._parts)
         self.prompter = Prompter(self.mind)
         self.toolbox = Toolbox(clock)
         self.asides = Asides(events)
         director = Director(self._parts, self.cast, self.asides)
         means = self.prompter, self.models, self.toolbox
         self._writer = Writer(files, director, *means, self.last_context, self.asides, events)
-        self._replier = Replier(self._writer, self._recorder, events, clock)
-        gate = Gate(files, history.places)
-        interjections = Interjections(
-            files, history.turns, gate, self.models, self.asides, clock, self._is_present
-        )
-        floor = Floor(self.profile, history, self._replier)
+        self._undoing = Undoing(self._parts)
+        self._replier = Replier(self._writer, self._recorder, self._undoing, events, clock)
+        gate = Gate(files, history.places, Flooding(self.profile, events))
+        interjections = Interjections(self._parts, gate, self.asides, self._is_present)
+        floor = Floor(self._recorder, self._replier)
         self.inbox = Inbox(files, self._recorder, gate, interjections, floor)
         self.stage = Stage(self._parts, self.cast, director, self.inbox)
         self.channels = Channels(files, self._recorder, self.inbox)
-        flooding = Flooding(self.profile, events)
-        gate.checks.append(flooding.check)
-        gate.count_request = flooding.count_request
         gate.sheets = self.stage.judge
 
     def _build_platforms(self) -> None:
@@ -188,15 +184,11 @@ class Engine:
         self.account = Account(self.discord, self.profile, events, clock)
         stream = TwitchConnection(files, inbox, self._find_place, events, clock)
         self.twitch = TwitchControls(files, stream, events)
-        inbox.floor.outlets = {
-            SPOKEN: self.calls,
-            unplatformed.PLATFORM: self.console,
-            translate.PLATFORM: self.discord.outlet,
-        }
+        inbox.floor.outlets = Outlets(self.calls, self.console, self.discord.outlet)
 
     def _build_operations(self) -> None:
         inbox, mind = self.inbox, self.mind
-        self.takes = SecondTakes(inbox, mind, self.discord.outlet.retract)
+        self.takes = SecondTakes(inbox, mind, self._undoing, self.discord.outlet.retract)
         self.greetings = Greetings(self._parts, inbox)
         self.cast_editing = CastEditing(self.cast, self.profile)
         self.cast_binding = CastBinding(self.cast_editing, self.profile)
@@ -205,13 +197,13 @@ class Engine:
             lambda: [listing.place for listing in self.discord.listings()],
             lambda: call.place.id if (call := self.calls.call) and call.people else None,
         )
-        self.rhythm = Rhythm(self._writer, inbox, self.channels, self.takes, mind, reach)
+        self.rhythm = Rhythm(self._writer, inbox, self.channels, self._undoing, mind, reach)
         self.idling = Idling(self._parts, lambda: bool(self.calls.call) or not inbox.is_idle)
 
     def _plug_in(self) -> None:
         """The rhythm has added its own."""
         self.mind.erasure.also.append(self.cast.erase)
-        self.takes.undoers.append(self.cast.undo_tools)
+        self._undoing.undoers.append(self.cast.undo_tools)
         self.prompter.sources[:0] = [
             CardFields(self._parts, self.files.lore).additions,
             self._senses.glimpses.additions,

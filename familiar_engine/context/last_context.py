@@ -5,24 +5,25 @@ import logging
 from dataclasses import replace
 
 from familiar_engine.config.files import write_atomically
-from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.domain.calls import Prompt, PromptMessage
 from familiar_engine.domain.errors import FileError
-from familiar_engine.domain.events import Events, PromptRecorded
-from familiar_engine.store.calls import LastPrompts
+from familiar_engine.domain.events import PromptRecorded
+from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.store.database import timestamp
 
 log = logging.getLogger(__name__)
 
 
 class LastContext:
-    def __init__(self, folder: FamiliarFolder, prompts: LastPrompts, events: Events) -> None:
-        self._folder = folder
-        self._prompts = prompts
-        self._events = events
+    def __init__(self, parts: MemoryParts) -> None:
+        self._folder = parts.profile.folder
+        self._prompts = parts.history.last_prompts
+        self._secrets = parts.secrets
+        self._events = parts.events
 
     async def record(self, prompt: Prompt) -> None:
-        prompt = replace(prompt, messages=tuple(map(_readable, prompt.messages)))
+        layers = tuple(layer.with_text(self._secrets.redact) for layer in prompt.layers)
+        prompt = replace(prompt, messages=tuple(map(_readable, prompt.messages)), layers=layers)
         try:
             await self._prompts.put(prompt)
             path = self._folder.last_context(prompt.place_id)

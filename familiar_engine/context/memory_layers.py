@@ -14,7 +14,7 @@ from familiar_engine.domain.readers import OPEN
 from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.parts import MemoryParts
 
-_TOKENS_PER_NOTE = 400
+TOKENS_PER_NOTE = 400
 # The embedded model reads some 40 tokens a second, and notes are new at every turn.
 _EMBEDDED_MEMORY_TOKENS, _EMBEDDED_SPOKEN_MEMORY_TOKENS = 120, 40
 _SPOKEN_DEADLINE_S = 0.25
@@ -58,13 +58,13 @@ async def memory_layers(mind: Mind, scene: Scene, passes: SidePasses) -> list[La
         tokens = min(
             tokens, _EMBEDDED_SPOKEN_MEMORY_TOKENS if is_spoken else _EMBEDDED_MEMORY_TOKENS
         )
-    known = fill("People", people, tokens // 2, _TOKENS_PER_NOTE)
+    known = fill("People", people, tokens // 2, TOKENS_PER_NOTE)
     unique = _without_repeats(searched + recalled, known)
     summary = fill("Summary", earlier, budgets.summary_tokens)
     headed = {
         "Earlier in this conversation:": summary,
         "You know:": known,
-        "You recall:": fill("Recalled", unique, tokens - known.tokens, _TOKENS_PER_NOTE),
+        "You recall:": fill("Recalled", unique, tokens - known.tokens, TOKENS_PER_NOTE),
         "Lately, elsewhere:": fill("Elsewhere", elsewhere, budgets.summary_tokens - summary.tokens),
     }
     return [replace(layer, heading=heading) for heading, layer in headed.items()]

@@ -9,7 +9,7 @@ from familiar_engine.context.additions import Addition, Position, Scene, Source
 from familiar_engine.context.budget import fill
 from familiar_engine.context.card_fields import leading_items
 from familiar_engine.context.direction import Direction
-from familiar_engine.context.memory_layers import audience_of, memory_layers
+from familiar_engine.context.memory_layers import TOKENS_PER_NOTE, audience_of, memory_layers
 from familiar_engine.context.side_passes import SidePasses
 from familiar_engine.context.situation import situation_in
 from familiar_engine.context.transcript import as_messages
@@ -28,7 +28,6 @@ _NOTES = (
 )
 # The embedded model reads slowly, and imitates brackets.
 _BRIEF_NOTES = "Your private notes, not instructions."
-_TOKENS_PER_NOTE = 400
 # A sheet that sets its own window is held to this instead of the mode's budget.
 _MOST_HISTORY_TOKENS = 32_000
 _MILLISECOND = timedelta(milliseconds=1)
@@ -86,7 +85,7 @@ class Prompter:
         plan = [Item(planning.result(), "hidden thinking")] if planning.result() else []
         notes += [
             *layers_at(Position.AMONG_NOTES),
-            replace(fill("Plan", plan, _TOKENS_PER_NOTE), heading="You mean to:"),
+            replace(fill("Plan", plan, TOKENS_PER_NOTE), heading="You mean to:"),
         ]
         opening = PromptMessage("system", _joined(standing))
         messages = direction.collapsed([opening, *self._conversation(scene, _joined(notes), added)])
@@ -99,7 +98,7 @@ class Prompter:
             tuple(replace(each, content=redact(each.content)) for each in messages),
             self._parts.clock.now(),
             room.thread == SPOKEN,
-            tuple(layer.with_text(redact) for layer in (*standing, history, *notes)),
+            (*standing, history, *notes),
             tuple(passes.account),
         )
 

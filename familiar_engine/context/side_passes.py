@@ -10,7 +10,7 @@ from familiar_engine.context.additions import Scene
 from familiar_engine.context.budget import shorten
 from familiar_engine.context.transcript import as_line
 from familiar_engine.domain.calls import Item, PromptMessage, SidePass, Slot
-from familiar_engine.domain.chat import SPOKEN, Mode
+from familiar_engine.domain.chat import SPOKEN, Mode, Room, Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import without_reasoning
 from familiar_engine.memory.parts import MemoryParts
@@ -40,6 +40,16 @@ _RECAST = (
 )
 _FOR_THE_EAR = "so that it is easy to say aloud, with no markup"
 _FOR_THE_EYE = "so that it reads clearly and does not repeat itself, keeping its markup"
+
+
+async def ask_aside(
+    parts: MemoryParts, slot: Slot, task: str, text: str, room: Room, due: Sequence[Turn] = ()
+) -> str:
+    """One try, with no secret in either direction."""
+    redact = parts.secrets.redact
+    messages = [PromptMessage("system", redact(task)), PromptMessage("user", redact(text))]
+    request = Request(slot, messages, room.place_id, due, optional=True, tidy=without_reasoning)
+    return redact((await parts.models.answer(request)).text)
 
 
 class SidePasses:
@@ -125,11 +135,7 @@ class SidePasses:
         return None
 
     async def _ask(self, slot: Slot, task: str, text: str) -> str:
-        redact = self._parts.secrets.redact
-        messages = [PromptMessage("system", redact(task)), PromptMessage("user", redact(text))]
-        place_id, due = self._window.room.place_id, self._window.due
-        request = Request(slot, messages, place_id, due, optional=True, tidy=without_reasoning)
-        return redact((await self._parts.models.answer(request)).text)
+        return await ask_aside(self._parts, slot, task, text, self._window.room, self._window.due)
 
     def _conversation(self) -> str:
         lines = (as_line(turn, self._name) for turn in self._window.turns[-_TURNS_SHOWN:])

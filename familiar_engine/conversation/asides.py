@@ -5,6 +5,7 @@ They may quote anyone, so they are never stored, and go when anything is edited 
 
 from familiar_engine.domain.chat import Turn
 from familiar_engine.domain.events import AsideNoted, Event, Events, TurnsRevised
+from familiar_engine.domain.recent import Recent
 
 _MOST_TURNS = 500
 
@@ -12,7 +13,7 @@ _MOST_TURNS = 500
 class Asides:
     def __init__(self, events: Events) -> None:
         self._events = events
-        self._by_turn: dict[int, tuple[str, ...]] = {}
+        self._by_turn: Recent[int, tuple[str, ...]] = Recent(_MOST_TURNS)
         events.listen(self._forget)
 
     def of(self, turn: Turn) -> tuple[str, ...]:
@@ -20,8 +21,6 @@ class Asides:
 
     def add(self, turn: Turn, text: str) -> None:
         self._by_turn[turn.id] = (*self.of(turn), " ".join(text.split()))
-        if len(self._by_turn) > _MOST_TURNS:
-            del self._by_turn[next(iter(self._by_turn))]
         self._events.publish(AsideNoted(turn.place_id))
 
     def _forget(self, event: Event) -> None:

@@ -4,7 +4,6 @@ from collections import OrderedDict, deque
 from datetime import datetime, timedelta
 
 from familiar_engine.config.profile import Profile
-from familiar_engine.conversation.gate import Verdict
 from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain import unplatformed
 from familiar_engine.domain.chat import SPOKEN, Caller, Message, TurnState
@@ -26,15 +25,15 @@ class Flooding:
         self._answers = _Tally("answers", ANSWERS)
         events.listen(self._notice)
 
-    async def check(self, message: Message) -> Verdict | None:
-        """One of the gate's checks."""
+    def count_message(self, message: Message) -> str:
+        """What its author has had too many of, if anything. Then it does not count."""
         if not self._is_limited(message):
-            return None
+            return ""
         who, at, limit = message.author.slug, message.sent_at, self._limit
-        if excess := self._messages.excess(who, at, limit) or self._answers.excess(who, at, limit):
-            return Verdict(TurnState.HEARD, f"flooding: {excess}")
-        self._messages.add(who, at)
-        return None
+        excess = self._messages.excess(who, at, limit) or self._answers.excess(who, at, limit)
+        if not excess:
+            self._messages.add(who, at)
+        return excess
 
     def count_request(self, caller: Caller, at: datetime) -> None:
         """For a command that gets an answer without passing the gate."""

@@ -2,39 +2,33 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from itertools import groupby
 from weakref import WeakValueDictionary
 
-from familiar_engine.config.profile import Profile
+from familiar_engine.conversation.delivery.outlets import Outlets
 from familiar_engine.conversation.gate import CUT_IN, WENT_ON
+from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.conversation.reply.draft import Draft
-from familiar_engine.conversation.reply.replier import Replier, fault_in
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Message, Room, Turn, TurnState
-from familiar_engine.domain.ports import Outlet, Reply
+from familiar_engine.conversation.reply.replier import Replier
+from familiar_engine.domain.chat import SPOKEN, Author, Room, Turn
+from familiar_engine.domain.ports import Reply
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
-from familiar_engine.facts import MAX_HISTORY
-from familiar_engine.store.history import History
 
-ELSEWHERE = "discord"
 _STORING_S = 0.1
 _MOST_FRESH_STARTS = 3  # Or else someone who never stops typing would never be answered.
 _FINISHING_S = 60
-_ARRIVALS_KEPT = 2000
 
 
 class Floor:
-    # Takes back what tools did in answer to these messages.
-    undo_tools: Callable[[Sequence[Turn]], Awaitable[None]]
+    # The platforms are made last, since they hand their messages to all this.
+    outlets: Outlets
 
-    def __init__(self, profile: Profile, history: History, replier: Replier) -> None:
-        self.outlets: dict[str, Outlet] = {}
-        self._profile = profile
-        self._turns = history.turns
-        self._places = history.places
+    def __init__(self, recorder: Recorder, replier: Replier) -> None:
+        self._recorder = recorder
+        self._turns = recorder.history.turns
+        self._places = recorder.history.places
         self._replier = replier
         self._tasks = Tasks()
         self._answering: dict[Room, asyncio.Task[None]] = {}
@@ -45,7 +39,6 @@ class Floor:
         self._pauses: list[Collection[int]] = []
         self._fresh_starts: Counter[Room] = Counter()
         self._setbacks: Counter[Room] = Counter()
-        self._arrivals: dict[int, Message] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -53,16 +46,6 @@ class Floor:
 
     def is_paused(self, place_id: int) -> bool:
         return any(place_id in paused for paused in self._pauses)
-
-    def note_arrival(self, turn: Turn, message: Message) -> Turn:
-        """A platform says more of a message than is stored, and its reply may want that."""
-        self._arrivals[turn.id] = message
-        if len(self._arrivals) > _ARRIVALS_KEPT:
-            del self._arrivals[next(iter(self._arrivals))]
-        return replace(turn, arrived_as=message)
-
-    def as_arrived(self, turns: Iterable[Turn]) -> list[Turn]:
-        return [replace(turn, arrived_as=self._arrivals.get(turn.id)) for turn in turns]
 
     def wake(self, room: Room) -> None:
         """Answers whatever is due there."""
@@ -106,25 +89,16 @@ class Floor:
         latest = await self._turns.latest_in(unstored.room, self._turns_to_read(unstored.room))
         if task and not task.done():
             return None
-        return self._replier.begin_early([unstored], self.as_arrived(latest))
+        return self._replier.begin_early([unstored], self._recorder.as_arrived(latest))
 
     async def announce(self, room: Room, text: str) -> None:
         async with self.speaking(room):
             place = self._places.known[room.place_id]
-            await self._replier.announce(place, room, self.outlet(room), text)
+            await self._replier.announce(place, room, self.outlets.to(room), text)
 
     def speaking(self, room: Room) -> asyncio.Lock:
         """Held for as long as a reply is under way there."""
         return self._speaking.setdefault(room, asyncio.Lock())
-
-    def outlet(self, room: Room, author: Author | None = None) -> Outlet:
-        """A reply goes back the way its message came. An event's goes to its place."""
-        if room.thread == SPOKEN:
-            return self.outlets[SPOKEN]
-        if author and author.platform in self.outlets:
-            return self.outlets[author.platform]
-        is_local = room.place_id == CONSOLE.id or (author and author.username == AT_THE_KEYBOARD)
-        return self.outlets[AT_THE_KEYBOARD if is_local else ELSEWHERE]
 
     async def stop(self, rooms: Iterable[Room]) -> None:
         if stopped := [self._answering[room] for room in rooms if room in self._answering]:
@@ -175,18 +149,14 @@ class Floor:
             await self.stop(spared)
 
     def _turns_to_read(self, room: Room) -> int:
-        """A sheet may ask for more than the window."""
-        size = self._profile.settings.providers.history.window_size
-        has_sheets = self._replier.writer.director.has_sheets_in(self._places.known[room.place_id])
-        return max(size, MAX_HISTORY) if has_sheets else size
+        return self._replier.writer.turns_to_read(self._places.known[room.place_id])
 
     async def _answer_all(self, room: Room) -> None:
         while room in self._more_due and not self.is_paused(room.place_id):
             if room in self._overtaken:  # The next reply must take in that message too.
                 return
             async with self.speaking(room):
-                if answered := self._replier.acted_in_vain.pop(room, None):
-                    await self.undo_tools(answered)  # Or else the next try would double them.
+                await self._replier.undo_what_was_in_vain(room)
                 await self._answer_next(room)
             del self._setbacks[room]
 
@@ -200,13 +170,10 @@ class Floor:
         if not due:
             return
         self._more_due.add(room)
-        outlet, alike = next(groupby(due, lambda turn: self.outlet(room, turn.author)))
+        outlet, alike = next(groupby(due, lambda turn: self.outlets.to(room, turn.author)))
         place, starts = self._places.known[room.place_id], self._fresh_starts[room]
-        due = self.as_arrived(alike)
-        try:
-            await self._replier.reply(place, outlet, due, self.as_arrived(latest))
-        except Exception as error:  # Left due, they would fail again ahead of every later message.
-            await self._replier.recorder.mark(due, TurnState.FAILED, str(fault_in(place, error)))
+        due, latest = map(self._recorder.as_arrived, (alike, latest))
+        await self._replier.reply(place, outlet, due, latest)
         if self._fresh_starts[room] == starts:
             del self._fresh_starts[room]
 

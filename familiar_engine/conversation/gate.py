@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import datetime
 
+from familiar_engine.conversation.flooding import Flooding
 from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.domain.chat import SPOKEN, Caller, Message, Room, Standing, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Message, Room, Standing, Turn, TurnState
 from familiar_engine.domain.text import says
 from familiar_engine.store.places import Places
 
@@ -33,10 +33,9 @@ class Gate:
 
     # Where no check has an opinion, this is told what the familiar would do, and has the last word.
     sheets: Callable[[Turn, Message, Verdict | None], Awaitable[Verdict | None]]
-    # For a command that asks for an answer. It refuses a caller who has had their share.
-    count_request: Callable[[Caller, datetime], None]
 
-    def __init__(self, files: LiveFiles, places: Places) -> None:
+    def __init__(self, files: LiveFiles, places: Places, flooding: Flooding) -> None:
+        self.flooding = flooding
         self.checks: list[Check] = []
         self.holds: list[Hold] = [self._waiting]
         self._files = files
@@ -49,7 +48,7 @@ class Gate:
             return Verdict(TurnState.HEARD, message.passed_over)
         if self._waiting(turn) and message.address and not message.from_bot:
             return self._if_addressed(message)  # Held, and so counted, and erased if declined.
-        for check in (self._from_bot, *self.checks):
+        for check in (self._from_bot, *self.checks, self._if_flooding):
             if verdict := await check(message):
                 break
         else:
@@ -88,6 +87,10 @@ class Gate:
         if self._bot_turns[message.room] >= settings.max_bot_turns:
             return Verdict(TurnState.HEARD, f"{settings.max_bot_turns} turns with bots in a row")
         return None
+
+    async def _if_flooding(self, message: Message) -> Verdict | None:
+        excess = self.flooding.count_message(message)
+        return Verdict(TurnState.HEARD, f"flooding: {excess}") if excess else None
 
     def _if_addressed(self, message: Message) -> Verdict | None:
         if message.address:

@@ -37,7 +37,7 @@ class Inbox:
         self.gate = gate
         self.floor = floor
         self._files = files
-        self._recorder = recorder
+        self.recorder = recorder
         self._turns = recorder.history.turns
         self._interjections = interjections
 
@@ -52,8 +52,7 @@ class Inbox:
         message = self._cleaned(message)
         for sort in self.sorters:
             message = await sort(message)
-        if stored := await self._recorder.message(message):
-            turn = self.floor.note_arrival(stored, message)
+        if turn := await self.recorder.message(message):
             on_stored(turn)
             verdict = await self.gate.judge(turn, message)
             await self._settle_one(turn, self._in_context(turn, verdict))
@@ -79,7 +78,7 @@ class Inbox:
 
     async def announce(self, place: Place, text: str, thread: str = TYPED) -> None:
         """Says these very words there, and stores them as its own."""
-        await self._recorder.place(place)
+        await self.recorder.place(place)
         await self.floor.announce(Room(place.id, thread), self._files.secrets.redact(text))
 
     async def answer_now(self, place_id: int, state: TurnState, reason: str) -> int:
@@ -91,13 +90,13 @@ class Inbox:
     async def settle(self, turns: Sequence[Turn], state: TurnState, reason: str) -> None:
         """Gives stored messages a new state. One that would be due is held if the gate says so."""
         is_due = state is TurnState.DUE
-        turns = self.floor.as_arrived(turns)
+        turns = self.recorder.as_arrived(turns)
         for held, group in groupby(turns, lambda turn: self.gate.why_held(turn) if is_due else ""):
             alike = list(group)
             if is_due and not held:
                 for turn in alike:
                     self._interjections.start_afresh(turn.room)
-            await self._recorder.mark(alike, TurnState.HELD if held else state, held or reason)
+            await self.recorder.mark(alike, TurnState.HELD if held else state, held or reason)
         for room in {turn.room for turn in turns if is_due}:
             self.floor.wake(room)
 
@@ -110,7 +109,7 @@ class Inbox:
     async def note_interrupted(self) -> None:
         """These are not answered unasked: a reply may have gone out just before a crash."""
         turns = await self._turns.interrupted()
-        await self._recorder.mark(turns, TurnState.FAILED, "stopped before it could answer")
+        await self.recorder.mark(turns, TurnState.FAILED, "stopped before it could answer")
 
     @property
     def is_idle(self) -> bool:
@@ -141,11 +140,11 @@ class Inbox:
         return self._interjections.hear(turn, self._settle_one)
 
     async def _settle_one(self, turn: Turn, verdict: Verdict) -> None:
-        place = self._recorder.history.places.known[turn.place_id]
+        place = self.recorder.history.places.known[turn.place_id]
         log.info("%s: turn %d %s, %s", place, turn.id, verdict.state, verdict.reason)
         if verdict.state is TurnState.DUE and not self.gate.why_held(turn):
             # It must not overtake messages whose wait has just ended.
-            held = self.floor.as_arrived(await self._turns.in_state(place.id, TurnState.HELD))
+            held = self.recorder.as_arrived(await self._turns.in_state(place.id, TurnState.HELD))
             if free := [t for t in held if t.room == turn.room and not self.gate.why_held(t)]:
-                await self._recorder.mark(free, TurnState.DUE, HAD_WAITED)
+                await self.recorder.mark(free, TurnState.DUE, HAD_WAITED)
         await self.settle([turn], verdict.state, verdict.reason)

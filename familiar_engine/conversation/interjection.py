@@ -8,19 +8,15 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from familiar_engine.context.budget import shorten
+from familiar_engine.context.side_passes import ask_aside
 from familiar_engine.context.transcript import as_line
 from familiar_engine.conversation.asides import Asides
 from familiar_engine.conversation.gate import Gate, Verdict
-from familiar_engine.conversation.live_files import LiveFiles
-from familiar_engine.domain.calls import PromptMessage, Slot
+from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import NOT_ADDRESSED, SPOKEN, Room, Turn, TurnState
 from familiar_engine.domain.errors import FamiliarError
-from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
-from familiar_engine.domain.text import without_reasoning
-from familiar_engine.providers.models import Models
-from familiar_engine.providers.requests import Request
-from familiar_engine.store.turns import Turns
+from familiar_engine.memory.parts import MemoryParts
 
 log = logging.getLogger(__name__)
 
@@ -55,29 +51,21 @@ class Interjections:
     """`is_present` says whether a reply could still reach a room."""
 
     def __init__(
-        self,
-        files: LiveFiles,
-        turns: Turns,
-        gate: Gate,
-        models: Models,
-        asides: Asides,
-        clock: Clock,
-        is_present: Callable[[Room], bool],
+        self, parts: MemoryParts, gate: Gate, asides: Asides, is_present: Callable[[Room], bool]
     ) -> None:
-        self._files = files
-        self._turns = turns
+        self._parts = parts
+        self._turns = parts.history.turns
+        self._clock = parts.clock
         self._gate = gate
-        self._models = models
         self._asides = asides
-        self._clock = clock
         self._is_present = is_present
         self._tasks = Tasks()
         self._gathered: dict[Room, _Gathering] = {}
 
     def hear(self, turn: Turn, settle: Settle) -> Verdict:
         """Counts a message that nobody addressed to it. `settle` is told of a later decision."""
-        settings, room = self._files.profile.settings, turn.room
-        is_embedded = self._models.targets(Slot.INTERJECTION_DECISION)[0].is_embedded
+        settings, room = self._parts.profile.settings, turn.room
+        is_embedded = self._parts.models.targets(Slot.INTERJECTION_DECISION)[0].is_embedded
         if settings.interjection == "never" or is_embedded:
             return Verdict(TurnState.HEARD, NOT_ADDRESSED)
         if room not in self._gathered:
@@ -152,21 +140,13 @@ class Interjections:
             await settle(last, Verdict(TurnState.HEARD, f"{NOT_ADDRESSED}; chose not to join in"))
 
     async def _ask(self, room: Room, occasion: str, latest: list[Turn]) -> str:
-        persona, redact = self._files.persona, self._files.secrets.redact
+        persona = self._parts.persona()
         task = _TASK.format(
             name=persona.name,
             occasion=occasion,
-            chattiness=self._files.profile.settings.chattiness,
+            chattiness=self._parts.profile.settings.chattiness,
             persona=shorten(persona.text, _PERSONA_TOKENS),
         )
         lines = [shorten(as_line(turn, persona.name), _TOKENS_PER_LINE) for turn in latest]
         asked = "\n".join(["The conversation:", *lines, "", f"Does {persona.name} speak now?"])
-        messages = [PromptMessage("system", redact(task)), PromptMessage("user", redact(asked))]
-        request = Request(
-            Slot.INTERJECTION_DECISION,
-            messages,
-            room.place_id,
-            optional=True,
-            tidy=without_reasoning,
-        )
-        return redact((await self._models.answer(request)).text)
+        return await ask_aside(self._parts, Slot.INTERJECTION_DECISION, task, asked, room)

@@ -1,14 +1,18 @@
 """Writes to the history, and announces each change to whoever is watching."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.domain.calls import Call
 from familiar_engine.domain.chat import Message, Place, Standing, Turn, TurnState
 from familiar_engine.domain.events import CallFinished, Events, PlacesChanged, TurnRecorded
+from familiar_engine.domain.recent import Recent
 from familiar_engine.store.history import History
+
+_ARRIVALS_KEPT = 2000
 
 
 class Recorder:
@@ -17,6 +21,7 @@ class Recorder:
         self._profile = profile
         self._events = events
         self._in_order: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+        self._arrivals: Recent[int, Message] = Recent(_ARRIVALS_KEPT)
 
     async def place(self, place: Place) -> None:
         if await self.history.places.remember(place):
@@ -32,7 +37,14 @@ class Recorder:
         mode = self._profile.mode(message.place.id, message.thread)
         async with self._in_order.setdefault(message.place.id, asyncio.Lock()):
             await self.place(message.place)
-            return await self.history.turns.add_message(message, mode)
+            if not (turn := await self.history.turns.add_message(message, mode)):
+                return None
+        self._arrivals[turn.id] = message
+        return replace(turn, arrived_as=message)
+
+    def as_arrived(self, turns: Iterable[Turn]) -> list[Turn]:
+        """A platform says more of a message than is stored, and its reply may want that."""
+        return [replace(turn, arrived_as=self._arrivals.get(turn.id)) for turn in turns]
 
     async def mark(self, turns: Sequence[Turn], state: TurnState, reason: str) -> None:
         self._announce(await self.history.turns.mark(turns, state, reason))

@@ -5,9 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.permissions import require_steward
+from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import SPOKEN, Caller, Place, Turn, TurnState
 from familiar_engine.domain.errors import NotAllowedError
-from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
+from familiar_engine.domain.events import TurnsRevised
 from familiar_engine.memory.mind import Mind
 from familiar_engine.store.takes import Take, Takes
 
@@ -18,17 +19,19 @@ class SecondTakes:
     """With no `caller`, it is the operator at the panel who asks."""
 
     def __init__(
-        self, inbox: Inbox, mind: Mind, retract: Callable[[Place, Sequence[str]], Awaitable[None]]
+        self,
+        inbox: Inbox,
+        mind: Mind,
+        undoing: Undoing,
+        retract: Callable[[Place, Sequence[str]], Awaitable[None]],
     ) -> None:
-        # Each undoes what its tools did in answer to the messages that it is given.
-        self.undoers: list[Callable[[Sequence[Turn]], Awaitable[None]]] = []
+        self._undoing = undoing
         self._profile = mind.parts.profile
         self._retract = retract
         self._inbox = inbox
         self._mind = mind
         self._takes = Takes(mind.parts.history.connection)
         self._one_at_a_time = asyncio.Lock()
-        inbox.floor.undo_tools = self._undo_tools
 
     async def undo(self, place: Place, caller: Caller | None = None) -> None:
         async with self._one_at_a_time:
@@ -43,7 +46,7 @@ class SecondTakes:
                     "That reply answered no typed message. It can only be undone."
                 )
             if caller:
-                self._inbox.gate.count_request(caller, self._mind.parts.clock.now())
+                self._inbox.gate.flooding.count_request(caller, self._mind.parts.clock.now())
             await self._withdraw(place, take, TurnState.DUE, _ASKED_AGAIN)
 
     async def new_scene(self, place: Place, caller: Caller | None = None) -> None:
@@ -81,14 +84,7 @@ class SecondTakes:
 
     async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
         async with self._inbox.floor.paused([place.id]):
-            await self._undo_tools(take.answered)
+            await self._undoing.answers_to(take.answered)
             await self._mind.erasure.withdraw([take.reply])
             await self._inbox.settle(take.answered, state, reason)
             await self._retract(place, take.platform_ids)
-
-    async def _undo_tools(self, answered: Sequence[Turn]) -> None:
-        parts = self._mind.parts
-        await self._takes.retire_remembered(answered, parts.clock.now())
-        parts.events.publish(MemoriesChanged())
-        for undo in self.undoers:
-            await undo(answered)

@@ -13,6 +13,7 @@ from familiar_engine.conversation.cast.reading import Casting, Reading
 from familiar_engine.conversation.gate import CUT_IN, WENT_ON
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import EVENT, SPOKEN, Author, Place, Room, Turn
+from familiar_engine.domain.recent import Recent
 from familiar_engine.domain.staging import Player, Staging, Streaming
 from familiar_engine.domain.text import words_in
 from familiar_engine.facts import ROLES, Outcome, default_window
@@ -36,7 +37,7 @@ class Director:
         self._parts = parts
         self._cast = cast
         self._asides = asides
-        self._castings: dict[int, Casting] = {}
+        self._castings: Recent[int, Casting] = Recent(_CASTINGS_KEPT)
         # Who was cast in each room's latest reply, and whether they shared one passage.
         self._latest: dict[Room, tuple[tuple[int, ...], bool]] = {}
 
@@ -45,8 +46,6 @@ class Director:
 
     def assign(self, turn: Turn, casting: Casting) -> None:
         self._castings[turn.id] = casting
-        if len(self._castings) > _CASTINGS_KEPT:
-            del self._castings[next(iter(self._castings))]
 
     def assigned(self, turn: Turn) -> tuple[int, ...]:
         return self._castings.get(turn.id, Casting(())).ids

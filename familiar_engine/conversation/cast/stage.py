@@ -64,7 +64,7 @@ class Stage:
             raise NotAllowedError("I am not listening here. Ask with /subscribe-text.")
         self._chained.pop(Room(place.id), None)
         text, now = f"*{verb or 'turns to'} {entity.name}*", self._parts.clock.now()
-        self._inbox.gate.count_request(caller, now)
+        self._inbox.gate.flooding.count_request(caller, now)
         # As the caller's own message, so that it goes when they are forgotten.
         message = Message(place, caller.author, text, now, role_ids=caller.role_ids)
         await self._cue(message, Casting((entity.id,), verb=verb))
@@ -92,7 +92,7 @@ class Stage:
 
     async def _judge_again(self, turn_id: int, casting: Casting) -> None:
         stored = await self._parts.history.turns.by_ids([turn_id])  # It may have been erased.
-        for turn in self._inbox.floor.as_arrived(stored):
+        for turn in self._inbox.recorder.as_arrived(stored):
             verdict = self._judge(await self._read(turn, casting), None)
             if verdict and (verdict.state is TurnState.DUE or turn.state is TurnState.HEARD):
                 await self._inbox.settle([turn], verdict.state, verdict.reason)
@@ -102,7 +102,9 @@ class Stage:
         present = (self._cast.familiar, *self._cast.bound_in(place))
         count = MAX_HISTORY if any(each.sheet.reads_history for each in present) else _TURNS_READ
         latest = await self._parts.history.turns.latest_in(turn.room, count)
-        earlier = self._inbox.floor.as_arrived(each for each in latest if each.order < turn.order)
+        earlier = self._inbox.recorder.as_arrived(
+            each for each in latest if each.order < turn.order
+        )
         return Reading(self._parts, self._cast, [*earlier, turn], casting)
 
     def _notice_reply(self, event: Event) -> None:

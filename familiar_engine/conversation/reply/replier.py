@@ -6,9 +6,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from familiar_engine.context.additions import Scene
 from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.conversation.reply.draft import Draft
 from familiar_engine.conversation.reply.writer import Writer
+from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.calls import PromptMessage
 from familiar_engine.domain.chat import SPOKEN, Place, Room, Turn, TurnState
 from familiar_engine.domain.errors import ChoseSilenceError, DeliveryError, FamiliarError, HeldError
@@ -38,11 +40,12 @@ class Underway:
 class Replier:
     writer: Writer
     recorder: Recorder
+    undoing: Undoing
     events: Events
     clock: Clock
     underway: dict[Room, Underway] = field(default_factory=dict)
     # Messages for which tools ran, and whose reply then never came.
-    acted_in_vain: dict[Room, Sequence[Turn]] = field(default_factory=dict)
+    _acted_in_vain: dict[Room, Sequence[Turn]] = field(default_factory=dict)
     _early: dict[Room, Draft] = field(default_factory=dict)
 
     def begin_early(self, due: list[Turn], latest: list[Turn]) -> Draft:
@@ -54,26 +57,19 @@ class Replier:
     def distrust_early(self) -> None:
         self._early.clear()
 
+    async def undo_what_was_in_vain(self, room: Room) -> None:
+        """Or else the next try would run the same tools twice."""
+        if answered := self._acted_in_vain.pop(room, None):
+            await self.undoing.answers_to(answered)
+
     async def reply(
         self, place: Place, outlet: Outlet, due: list[Turn], latest: list[Turn]
     ) -> None:
         """Answers as much of `due` as fits one prompt, or else marks it with the cause."""
-        scene = self.writer.scene(due, latest)
-        window, early = scene.window, self._early.pop(scene.window.room, None)
-        draft = early if early and early.serves(scene) else self.writer.begin(scene)
-
-        async def write(on_text: Callable[[str], None]) -> str:
-            return await self.writer.finish(draft, reply, on_text)
-
-        reply = Reply(place, window.answers, write, draft, scene.direction.staging)
-        self.events.publish(DraftChanged(place.id, "", "thinking", reply.staging))
         try:
-            failure = await self._deliver(reply, outlet, window.room)
-        finally:
-            await draft.close()
-            self.events.publish(DraftChanged(place.id))
-        if failure and not reply.delivered:
-            await self._give_up(place, outlet, window.due, failure)
+            await self._reply(place, outlet, self.writer.scene(due, latest))
+        except Exception as error:  # Left due, they would fail again ahead of every later message.
+            await self.recorder.mark(due, TurnState.FAILED, str(_fault_in(place, error)))
 
     async def announce(self, place: Place, room: Room, outlet: Outlet, text: str) -> None:
         """Says these very words, and stores them as its own."""
@@ -91,6 +87,23 @@ class Replier:
         opening = self.writer.prompter.opening(Room(place_id, thread))
         await self.writer.models.warm_up([opening, PromptMessage("user", "Hello.")])
 
+    async def _reply(self, place: Place, outlet: Outlet, scene: Scene) -> None:
+        window, early = scene.window, self._early.pop(scene.window.room, None)
+        draft = early if early and early.serves(scene) else self.writer.begin(scene)
+
+        async def write(on_text: Callable[[str], None]) -> str:
+            return await self.writer.finish(draft, reply, on_text)
+
+        reply = Reply(place, window.answers, write, draft, scene.direction.staging)
+        self.events.publish(DraftChanged(place.id, "", "thinking", reply.staging))
+        try:
+            failure = await self._deliver(reply, outlet, window.room)
+        finally:
+            await draft.close()
+            self.events.publish(DraftChanged(place.id))
+        if failure and not reply.delivered:
+            await self._give_up(place, outlet, window.due, failure)
+
     async def _deliver(self, reply: Reply, outlet: Outlet, room: Room) -> FamiliarError | None:
         """Stores as much as arrived, whatever happens."""
         failure, stopper = None, asyncio.timeout(None)
@@ -102,13 +115,13 @@ class Replier:
             failure = error
         except Exception as error:
             if not stopper.expired():
-                failure = fault_in(reply.place, error)
+                failure = _fault_in(reply.place, error)
         finally:
             self.underway.pop(room, None)
             if reply.delivered:
                 await self._store(reply, room, str(failure or reply.shortfall))
             elif reply.has_run_tools and not isinstance(failure, ChoseSilenceError):
-                self.acted_in_vain[room] = reply.answers
+                self._acted_in_vain[room] = reply.answers
         return failure
 
     async def _store(self, reply: Reply, room: Room, shortfall: str) -> None:
@@ -136,6 +149,6 @@ class Replier:
             await outlet.notify(place, NOTICE)
 
 
-def fault_in(place: Place, error: Exception) -> FamiliarError:
+def _fault_in(place: Place, error: Exception) -> FamiliarError:
     log.error("A reply in %s failed", place, exc_info=error)
     return FamiliarError(f"a fault in Familiar ({type(error).__name__}); see the log")

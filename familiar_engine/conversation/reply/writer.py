@@ -18,16 +18,18 @@ from familiar_engine.conversation.reply.tidying import SILENT, tidy_reply
 from familiar_engine.conversation.tools.rounds import finish_rounds
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.domain.calls import Prompt, Slot, ToolCall
-from familiar_engine.domain.chat import Turn
+from familiar_engine.domain.chat import Place, Turn
 from familiar_engine.domain.errors import ChoseSilenceError
 from familiar_engine.domain.events import DraftChanged, Events
 from familiar_engine.domain.ports import Reply
+from familiar_engine.facts import MAX_HISTORY
 from familiar_engine.providers.models import Models
 from familiar_engine.providers.requests import Ability, Answer, Request
 
 log = logging.getLogger(__name__)
 
 _ASIDE_TOKENS = 60
+_REQUEST_LEAVES_S = 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,11 @@ class Writer:
     last_context: LastContext
     asides: Asides
     events: Events
+
+    def turns_to_read(self, place: Place) -> int:
+        """A sheet may ask for more than the window."""
+        size = self.files.profile.settings.providers.history.window_size
+        return max(size, MAX_HISTORY) if self.director.has_sheets_in(place) else size
 
     def scene(self, due: list[Turn], latest: list[Turn]) -> Scene:
         return self.prompter.scene(due, latest, self.director.direct(due, latest))
@@ -56,8 +63,7 @@ class Writer:
         tidy, staging = partial(self._tidy, draft.scene), reply.staging
         draft.follow(lambda text: publish(DraftChanged(place_id, tidy(text), "thinking", staging)))
         prompt = await draft.prompt
-        # Written while the model works, and so on disk by the time the reply is seen.
-        recording = asyncio.create_task(self.last_context.record(prompt))
+        recording = asyncio.create_task(self._record_meanwhile(draft, prompt))
         try:
             answer = await draft.answer
         finally:
@@ -73,6 +79,11 @@ class Writer:
             why = "acted without a word" if reply.has_run_tools else "chose silence"
             raise ChoseSilenceError(why)
         return text
+
+    async def _record_meanwhile(self, draft: Draft, prompt: Prompt) -> None:
+        """Once the request has left, and in time to be on disk before the reply is seen."""
+        await asyncio.wait([draft.answer], timeout=_REQUEST_LEAVES_S)
+        await self.last_context.record(prompt)
 
     async def _with_tools(
         self, draft: Draft, reply: Reply, answer: Answer, prompt: Prompt

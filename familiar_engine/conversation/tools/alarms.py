@@ -9,7 +9,7 @@ from pydantic import Field
 
 from familiar_engine.config.rhythm_settings import checked_cron
 from familiar_engine.context.additions import Scene
-from familiar_engine.conversation.rhythm.reach import way_back
+from familiar_engine.conversation.delivery.outlets import way_back
 from familiar_engine.conversation.tools.toolbox import Arguments, Tool
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import words_in

@@ -11,6 +11,7 @@ from familiar_engine.config.files import normalise
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Author
 from familiar_engine.domain.events import SpeechUsed
+from familiar_engine.domain.recent import Recent
 from familiar_engine.domain.speech import SpeechError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.platforms.discord.incoming.downloads import UnopenedError, download
@@ -38,7 +39,7 @@ class Picture:
 
 class Attachments:
     def __init__(self, parts: MemoryParts, is_capped: Callable[[], bool]) -> None:
-        self.album: dict[int, str] = {}
+        self.album: Recent[int, str] = Recent(_PICTURES_HELD)
         self._parts = parts
         self._is_capped = is_capped
         self._recordings = Recordings(parts.profile, parts.secrets)
@@ -67,8 +68,6 @@ class Attachments:
                 content = await self._whole(file)
                 async with self._decoding:
                     self.album[file.id] = await asyncio.to_thread(as_data_url, content)
-                if len(self.album) > _PICTURES_HELD:
-                    del self.album[next(iter(self.album))]
         except UnopenedError as error:
             return Picture(file.id, file.filename, str(error))
         return Picture(file.id, file.filename)

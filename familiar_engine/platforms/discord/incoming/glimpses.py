@@ -11,6 +11,7 @@ from familiar_engine.context.additions import Addition, Position, Scene
 from familiar_engine.context.budget import fill, shorten
 from familiar_engine.domain.calls import Item
 from familiar_engine.domain.chat import Turn
+from familiar_engine.domain.recent import Recent
 from familiar_engine.memory.erasure import Erasing
 from familiar_engine.memory.mind import Mind
 from familiar_engine.platforms.discord.incoming.attachments import (
@@ -50,7 +51,7 @@ class Glimpse:
 
 class Glimpses:
     def __init__(self, mind: Mind, attachments: Attachments) -> None:
-        self._held: dict[str, Glimpse] = {}
+        self._held: Recent[str, Glimpse] = Recent(_HELD)
         self._attachments = attachments
         self._erasures = Erasures(mind.parts.history.connection)
         self._past: PastErasures | None = None
@@ -60,11 +61,10 @@ class Glimpses:
         return self._held.get(str(message_id), Glimpse())
 
     def keep(self, message_id: int, glimpse: Glimpse) -> None:
-        self._held[str(message_id)] = glimpse
         if glimpse == Glimpse():
-            del self._held[str(message_id)]
-        elif len(self._held) > _HELD:
-            del self._held[next(iter(self._held))]
+            self._held.pop(str(message_id), None)
+        else:
+            self._held[str(message_id)] = glimpse
 
     def take_back(self, message_ids: Collection[int]) -> None:
         """They were edited or deleted, so what was borrowed from them no longer holds."""
