@@ -223,7 +223,7 @@ class Engine:
             cast.add_to,
             partial(add_take_commands, self.takes),
             partial(add_twitch_commands, self.twitch),
-            partial(add_greet_command, self.greetings),
+            partial(add_greet_command, self.greetings, self.cast),
         ]
 
     def _find_place(self, place_id: int) -> Place | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from familiar_engine.context.budget import fill
 from familiar_engine.domain.calls import Item, Layer, PromptMessage
-from familiar_engine.domain.chat import Turn
+from familiar_engine.domain.chat import EVENT, Author, Turn
 from familiar_engine.domain.staging import Staging
 from familiar_engine.facts import Window
 from familiar_engine.providers.requests import Overrides
@@ -43,6 +43,8 @@ class Direction:
     parts: tuple[Part, ...] = ()
     # The names that people play under, by their slugs.
     personas: Mapping[str, str] = field(default_factory=dict)
+    # The familiar and all its cast who are here, whether or not they speak now.
+    company: Staging | None = None
     window: Window | None = None
     memory: str | None = None
     strip: tuple[str, ...] = ()
@@ -76,6 +78,10 @@ class Direction:
     def as_shown(self, turns: Iterable[Turn]) -> list[Turn]:
         return [*map(self._shown, turns)] if self.strip or self.personas else [*turns]
 
+    def as_heard(self, turns: Iterable[Turn]) -> list[Turn]:
+        """As shown, and with a reply in which none of these had a part as someone else's."""
+        return [turn if turn.author else self._heard(turn) for turn in self.as_shown(turns)]
+
     def collapsed(self, messages: Sequence[PromptMessage]) -> list[PromptMessage]:
         merged: list[PromptMessage] = []
         for message in messages:
@@ -85,6 +91,17 @@ class Direction:
                 message = PromptMessage(last.role, content, "", last.pictures + message.pictures)
             merged.append(message)
         return merged
+
+    def _heard(self, reply: Turn) -> Turn:
+        if not (self.company and (said := self.company.split(reply.text))):
+            return reply
+        playing = {player.name for player in self.staging.players}
+        labelled = "\n".join(each.labelled for each in said)
+        if any(each.player.name in playing for each in said):
+            return reply if self.staging.is_solo else replace(reply, text=labelled)
+        name = said[0].player.name
+        text = labelled.removeprefix(f"{name}: ")
+        return replace(reply, author=Author(EVENT, "cast", name), text=text)
 
     def _shown(self, turn: Turn) -> Turn:
         text, author = turn.text, turn.author

@@ -130,7 +130,7 @@ class Prompter:
                 message = PromptMessage(each.role, text, pictures=each.pictures)
                 before[max(len(turns) - each.depth, 0)].append(message)
         for inserted, said in zip(
-            before, as_messages(scene.direction.as_shown(turns), scene.mode, zone), strict=False
+            before, as_messages(scene.direction.as_heard(turns), scene.mode, zone), strict=False
         ):
             inserted.append(said)
         return [message for group in before for message in group]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
+from familiar_engine.conversation.cast.director import PROMPTER
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.permissions import require_steward
 from familiar_engine.conversation.tools.undoing import Undoing
@@ -13,6 +14,7 @@ from familiar_engine.memory.mind import Mind
 from familiar_engine.store.takes import Take, Takes
 
 _ASKED_AGAIN = "asked for a second take"
+_LOOK_BACK = 50
 
 
 class SecondTakes:
@@ -40,6 +42,8 @@ class SecondTakes:
 
     async def regenerate(self, place: Place, caller: Caller | None = None) -> None:
         async with self._one_at_a_time:
+            if await self._try_again(place, caller):
+                return
             take = await self._last(place, caller)
             if not take.answered or take.reply.thread == SPOKEN:
                 raise NotAllowedError(
@@ -57,12 +61,26 @@ class SecondTakes:
         await self._mind.parts.history.scenes.begin(place.id)
         self._mind.parts.events.publish(TurnsRevised(frozenset({place.id})))
 
+    async def _try_again(self, place: Place, caller: Caller | None) -> bool:
+        """After a failure it is that answer which is wanted, and the one before is to stay."""
+        take, turns = await self._takes.last(place.id), self._mind.parts.history.turns
+        failed = [
+            turn
+            for turn in await turns.in_state(place.id, TurnState.FAILED)
+            if turn.thread != SPOKEN and (not take or turn.order > take.reply.order)
+        ]
+        if failed and caller:
+            await self._require_a_say(place, caller, failed)
+            self._inbox.gate.flooding.count_request(caller, self._mind.parts.clock.now())
+        await self._inbox.settle(failed, TurnState.DUE, _ASKED_AGAIN)
+        return bool(failed)
+
     async def _last(self, place: Place, caller: Caller | None) -> Take:
         """A reply that is partly posted is the last that people see, so it ends here."""
         floor = self._inbox.floor
         for room in floor.rooms_in([place.id]):
             if reply := floor.partly_posted(room):
-                self._require_a_say(place, caller, reply.answers)
+                await self._require_a_say(place, caller, reply.answers)
                 await floor.stop([room])
                 floor.wake(room)
         due = await self._mind.parts.history.turns.in_state(place.id, TurnState.DUE)
@@ -70,10 +88,16 @@ class SecondTakes:
             raise NotAllowedError("Another take is on its way. Wait for it.")
         if not (take := await self._takes.last(place.id)):
             raise NotAllowedError("There is no reply here to take back.")
-        self._require_a_say(place, caller, take.answered)
+        await self._require_a_say(place, caller, take.answered)
         return take
 
-    def _require_a_say(self, place: Place, caller: Caller | None, answered: Sequence[Turn]) -> None:
+    async def _require_a_say(
+        self, place: Place, caller: Caller | None, answered: Sequence[Turn]
+    ) -> None:
+        if answered and answered[-1].author == PROMPTER:  # It is theirs who set the cast talking.
+            latest = await self._mind.parts.history.turns.latest_in(answered[-1].room, _LOOK_BACK)
+            asked = [t for t in latest if t.state is TurnState.ANSWERED and t.author != PROMPTER]
+            answered = [*asked[-1:], *answered]
         if caller and all(t.author and t.author.slug != caller.author.slug for t in answered):
             try:
                 require_steward(self._profile, caller, place)

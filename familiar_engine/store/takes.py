@@ -45,11 +45,12 @@ class Takes(Repository):
         return Take(reply, [row[0] for row in ids], [turn_from(row) for row in answered])
 
     @transaction
-    def retire_remembered(self, answered: Sequence[Turn], at: datetime) -> None:
-        """What a tool was told to remember in answer to these messages."""
-        self._db.execute(
+    def retire_remembered(self, answered: Sequence[Turn], at: datetime) -> list[int]:
+        """What a tool was told to remember in answer to these messages. Returns their ids."""
+        retired = self._db.execute(
             "UPDATE memories SET retired_at = ?, retired_by = ?"
             " WHERE retired_at IS NULL AND written_by = ? AND id IN (SELECT memory_id"
-            f" FROM memory_sources WHERE turn_id {AMONG})",
+            f" FROM memory_sources WHERE turn_id {AMONG}) RETURNING id",
             [timestamp(at), Hand.OPERATOR, Hand.TOOL, listed(turn.id for turn in answered)],
         )
+        return [row[0] for row in retired.fetchall()]

@@ -84,6 +84,7 @@ class Director:
             staging,
             tuple(part for part in parts if part.facts or part.id),
             {slug: persona.name for slug, persona in personas.items()},
+            _company([*reading.present, *speakers]),
         )
         return self._led_by(*cast[0], direction, due[-1])
 
@@ -169,6 +170,11 @@ def _bearing_on(turns: Sequence[Turn], memories: Sequence[str]) -> list[str]:
     shared = {each: len(said.intersection(words_in(each.casefold()))) for each in memories}
     best = sorted(filter(shared.get, shared), key=lambda each: -shared[each])
     return [f"remembers: {each}" for each in best[:_MOST_MEMORIES]]
+
+
+def _company(entities: list[Entity]) -> Staging | None:
+    names = dict.fromkeys(each.name for each in entities)
+    return Staging(tuple(map(Player, names))) if len(names) > 1 else None
 
 
 def _staging(cast: list[tuple[Entity, Outcome]], is_freeform: bool) -> Staging:

@@ -7,12 +7,13 @@ from pydantic import Field
 
 from familiar_engine.context.additions import Scene
 from familiar_engine.context.remembered import Remembered
-from familiar_engine.conversation.tools.toolbox import Arguments, Tool
+from familiar_engine.conversation.tools.toolbox import Arguments, Tool, loosely
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.facts import roll
 from familiar_engine.memory.mind import Mind
+from familiar_engine.memory.projectors.vetting import FICTION
 
 _OTHER_THINGS = "topics/notes"
 
@@ -28,6 +29,7 @@ class Remember(Arguments):
 
     text: str = Field(min_length=1, max_length=400, description="One sentence that stands alone.")
     about: str = Field(default="", max_length=100, description="The person it is about, if any.")
+    replaces: str = Field(default="", max_length=600, description="A note that it corrects.")
 
 
 class RollDice(Arguments):
@@ -63,26 +65,45 @@ class Builtins:
     async def _remember(self, scene: Scene, asked: Remember) -> str:
         parts, text = self._mind.parts, " ".join(asked.text.split())
         subject, now = self._subject(scene, asked.about), parts.clock.now()
+        if _players_of(scene, asked.about):
+            text = FICTION + text.removeprefix(FICTION)
         known = await parts.history.memories.believed(now, subject)
-        if any(each.text == text and scene.audience.may_know(each.rooms) for each in known):
+        known = [each for each in known if scene.audience.may_know(each.rooms)]
+        if any(each.text == text for each in known):
             return "You know that already."
+        outdated = self._outdated(scene, known, asked.replaces)
         memory = Memory(
             subject=subject,
             text=text,
-            rooms=frozenset({scene.window.room}),
+            rooms=frozenset({scene.window.room}).union(*(each.rooms for each in outdated)),
             source_ids=tuple(turn.id for turn in scene.window.due),
             importance=7,
             written_by=Hand.TOOL,
             valid_from=now,
             recorded_at=now,
         )
-        await parts.history.memories.add(memory)
+        await parts.history.memories.add(memory, [each.id for each in outdated])
         parts.events.publish(MemoriesChanged())
-        return "Remembered."
+        is_beside = asked.replaces and not outdated
+        return "Remembered. The earlier note stays as it is." if is_beside else "Remembered."
+
+    def _outdated(self, scene: Scene, known: list[Memory], quoted: str) -> list[Memory]:
+        """People correct only what is known of themselves, and only where it was learned."""
+        speakers = {f"people/{turn.author.slug}" for turn in scene.window.due if turn.author}
+        audience_of, room = self._mind.audiences.of, scene.window.room
+        return [
+            each
+            for each in known
+            if quoted
+            and loosely(quoted).endswith(loosely(each.text))  # It was shown with a date in front.
+            and each.written_by in (Hand.TOOL, Hand.WRITER)
+            and each.subject in (*speakers, _OTHER_THINGS)
+            and all(audience_of(source).may_know([room]) for source in each.rooms)
+        ][:1]
 
     def _subject(self, scene: Scene, name: str) -> str:
-        """Of two people with that name, the one who is here."""
-        named = self._mind.people.named_in(name)
+        """The player of a character with that name. Of two people, the one who is here."""
+        named = _players_of(scene, name) or self._mind.people.named_in(name)
         here = [turn.author.slug for turn in reversed(scene.window.turns) if turn.author]
         slugs = [slug for slug in here if slug in named] or (named if len(named) == 1 else [])
         return f"people/{slugs[0]}" if slugs else _OTHER_THINGS
@@ -90,6 +111,11 @@ class Builtins:
     async def _add_reaction(self, scene: Scene, asked: React) -> str:
         await self._react(scene.place, str(scene.window.due[-1].platform_id), asked.emoji)
         return "Done."
+
+
+def _players_of(scene: Scene, name: str) -> list[str]:
+    personas = scene.direction.personas
+    return [slug for slug in personas if personas[slug].casefold() == name.casefold()]
 
 
 async def _roll(_: Scene, asked: RollDice) -> str:

@@ -10,7 +10,7 @@ from familiar_engine.cast import access
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import Entity
 from familiar_engine.context.additions import Scene
-from familiar_engine.conversation.tools.toolbox import Arguments, Tool
+from familiar_engine.conversation.tools.toolbox import Arguments, Tool, loosely
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.text import printable, well_formed
 from familiar_engine.facts import Kind, Sheet
@@ -121,13 +121,9 @@ class FactTools:
 
 def _as_written(sheet: Sheet, quoted: str) -> str:
     """The plain fact that the model means, which it may have quoted a little loosely."""
-    alike = [x for x in sheet.lines if x.kind is Kind.FACT and _loosely(x.body) == _loosely(quoted)]
+    alike = [x for x in sheet.lines if x.kind is Kind.FACT and loosely(x.body) == loosely(quoted)]
     if not alike:
         raise NotAllowedError("It has no such fact that can be changed. Quote one word for word.")
     if not all(line.is_plain for line in alike):
         raise NotAllowedError("That fact is locked or scripted, and cannot be changed.")
     return next((line.body for line in alike if line.body == quoted), alike[0].body)
-
-
-def _loosely(fact: str) -> str:
-    return " ".join(fact.casefold().split()).removeprefix("- ").rstrip(".")

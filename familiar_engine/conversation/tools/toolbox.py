@@ -81,6 +81,11 @@ class Toolbox:
         return "Error: it did not work. The operator can see why."
 
 
+def loosely(quoted: str) -> str:
+    """Without what a model is apt to change when it quotes a line."""
+    return " ".join(quoted.casefold().split()).removeprefix("- ").rstrip(".")
+
+
 @cache
 def _spec(name: str, arguments: type[Arguments]) -> ToolSpec:
     schema = arguments.model_json_schema()

@@ -1,6 +1,7 @@
 """Takes back what tools did, for a reply that is withdrawn or that never came."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 
 from familiar_engine.domain.chat import Turn
 from familiar_engine.domain.events import MemoriesChanged
@@ -16,7 +17,12 @@ class Undoing:
         self._takes = Takes(parts.history.connection)
 
     async def answers_to(self, turns: Sequence[Turn]) -> None:
-        await self._takes.retire_remembered(turns, self._parts.clock.now())
+        memories, now = self._parts.history.memories, self._parts.clock.now()
+        ids = {turn.id for turn in turns}
+        for retired_id in await self._takes.retire_remembered(turns, now):
+            earlier = await memories.earlier_versions(retired_id)
+            for corrected in [each for each in earlier if ids.isdisjoint(each.source_ids)][:1]:
+                await memories.add(replace(corrected, recorded_at=now))  # It stands again.
         self._parts.events.publish(MemoriesChanged())
         for undo in self.undoers:
             await undo(turns)

@@ -6,9 +6,16 @@ from functools import partial
 import discord
 from discord import app_commands
 
+from familiar_engine.cast.cast import Cast
 from familiar_engine.conversation.greetings import Greetings
 from familiar_engine.domain.errors import NotAllowedError
-from familiar_engine.platforms.discord.commands.interactions import report, tell, who_and_where
+from familiar_engine.platforms.discord.commands.answers import (
+    View,
+    tell,
+)
+from familiar_engine.platforms.discord.commands.interactions import (
+    who_and_where,
+)
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import author_of
 
@@ -17,7 +24,7 @@ _CHOOSE_WITHIN_S = 600
 _POSTED = "Greeting posted."
 
 
-def add_greet_command(greetings: Greetings, commands: Commands) -> None:
+def add_greet_command(greetings: Greetings, cast: Cast, commands: Commands) -> None:
     @commands.command()
     @app_commands.describe(
         number="Which greeting. Leave it out to look through them",
@@ -32,7 +39,8 @@ def add_greet_command(greetings: Greetings, commands: Commands) -> None:
         await interaction.response.defer(ephemeral=True)
         caller, place = who_and_where(interaction)
         addressed = author_of(person) if person else caller.author
-        choices = greetings.choices(place, addressed.label, caller)
+        persona = cast.persona_of(addressed, place)
+        choices = greetings.choices(place, persona.name if persona else addressed.label, caller)
         post = partial(greetings.post, place, caller=caller)
         if number is None and len(choices) > 1:
             chooser = Chooser(choices, post)
@@ -44,9 +52,7 @@ def add_greet_command(greetings: Greetings, commands: Commands) -> None:
             await tell(interaction, _POSTED)
 
 
-class Chooser(discord.ui.View):
-    """Its message is ephemeral, so only the person who asked can press anything."""
-
+class Chooser(View):
     def __init__(self, choices: list[str], post: Callable[[str], Awaitable[None]]) -> None:
         super().__init__(timeout=_CHOOSE_WITHIN_S)
         self._choices = choices
@@ -73,11 +79,6 @@ class Chooser(discord.ui.View):
         await interaction.response.edit_message(content="Posting…", view=None)
         await self._post(self._choices[self._at])
         await interaction.edit_original_response(content=_POSTED)
-
-    async def on_error(
-        self, interaction: discord.Interaction, error: Exception, _: object, /
-    ) -> None:
-        await report(interaction, error)
 
     async def _turn(self, interaction: discord.Interaction, steps: int) -> None:
         self._at = (self._at + steps) % len(self._choices)
