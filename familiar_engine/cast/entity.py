@@ -77,14 +77,6 @@ class Entity:
     def bindings(self) -> tuple[Binding, ...]:
         return tuple(dict.fromkeys(map(Binding.parse, self.details.bindings)))
 
-    @property
-    def voice(self) -> str | None:
-        """Its standing `$voice`. One under `$if` is in the outcome of a message."""
-        lines = reversed(self.sheet.lines)
-        return next(
-            (x.body for x in lines if x.directive == "voice" and not x.is_conditional), None
-        )
-
     def with_text(self, text: str) -> "Entity":
         return replace(self, text=text)
 

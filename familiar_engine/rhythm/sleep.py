@@ -44,10 +44,6 @@ class Sleep:
         self._work_out()
         return self._next
 
-    @property
-    def wakes_at(self) -> datetime | None:
-        return next((each.at for each in self.switches_ahead() if not each.is_asleep), None)
-
     def switches_ahead(self) -> Iterator[Switch]:
         def calls(cron: str, is_asleep: bool) -> Iterator[Switch]:
             for at in times_after(cron, self._parts.zone, self._parts.now):

@@ -60,7 +60,7 @@ class Rhythm:
         self._parts = parts = RhythmParts(
             files.profile, files.secrets, mind.parts.history, writer.events, mind.parts.clock
         )
-        pacing = Pacing(parts)
+        self._pacing = pacing = Pacing(parts)
         self.sleep = Sleep(parts)
         self.spend = Spend(parts)
         self.timetable = Timetable(parts)
@@ -76,8 +76,11 @@ class Rhythm:
         self._stirred = asyncio.Event()
         self._was_asleep = self._was_capped = False
         self._call_place_id: int | None = None
+        self._plug_in(writer, inbox, undoing, mind)
 
-        arrivals = Arrivals(parts, inbox.gate, self.sleep, pacing)
+    def _plug_in(self, writer: Writer, inbox: Inbox, undoing: Undoing, mind: Mind) -> None:
+        parts = self._parts
+        arrivals = Arrivals(parts, inbox.gate, self.sleep, self._pacing)
         alarms = AlarmTools(parts, self.timetable, self.changes)
         inbox.sorters.append(arrivals.sort)
         inbox.gate.checks.append(arrivals.check)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Callable
+from functools import partial
 
 import discord
 
@@ -12,6 +13,7 @@ from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
+from familiar_engine.platforms.backoff import Backoff
 from familiar_engine.platforms.discord.calls import DiscordCalls
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands.tree import Commands
@@ -99,9 +101,8 @@ class DiscordConnection:
             self._set_status(Link.OFF)
             return
         self._set_status(Link.CONNECTING)
-        wait_s = _FIRST_WAIT_S
+        backoff = Backoff(self._clock, _FIRST_WAIT_S, _LONGEST_WAIT_S, steady_s=_LONGEST_WAIT_S)
         while True:
-            began_s = self._clock.monotonic()
             try:
                 await self._connect(token)
             except Exception as error:
@@ -110,13 +111,7 @@ class DiscordConnection:
                     return
                 if not isinstance(error, (*NETWORK_ERRORS, discord.ConnectionClosed)):
                     log.exception("The connection to Discord failed")
-            if self._clock.monotonic() - began_s > _LONGEST_WAIT_S:
-                wait_s = _FIRST_WAIT_S
-            self._set_status(
-                Link.CONNECTING, f"Discord cannot be reached; trying again in {wait_s} s."
-            )
-            await self._clock.sleep(wait_s)
-            wait_s = min(wait_s * 2, _LONGEST_WAIT_S)
+            await backoff.wait("Discord", partial(self._set_status, Link.CONNECTING))
 
     async def _connect(self, token: str) -> None:
         try:

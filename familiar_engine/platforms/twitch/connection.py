@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,7 @@ from familiar_engine.domain.chat import CONSOLE, EVENT, Address, Author, Message
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, TwitchChanged
 from familiar_engine.domain.ports import Clock
+from familiar_engine.platforms.backoff import Backoff
 from familiar_engine.platforms.twitch.batches import Batches
 from familiar_engine.platforms.twitch.errors import LostError, RefusedError, SignedOutError
 from familiar_engine.platforms.twitch.tokens import Tokens
@@ -21,7 +23,7 @@ log = logging.getLogger(__name__)
 
 TWITCH = Author(EVENT, "twitch", "Twitch")
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 1, 120
-_STEADY_S = 60  # A session that drops sooner does not shorten the next wait.
+_STEADY_S = 60
 
 
 class TwitchConnection:
@@ -93,9 +95,8 @@ class TwitchConnection:
             self._set_status(Link.OFF)
             return
         self._set_status(Link.CONNECTING)
-        wait_s = _FIRST_WAIT_S
+        backoff = Backoff(self._clock, _FIRST_WAIT_S, _LONGEST_WAIT_S, _STEADY_S)
         while True:
-            began_s = self._clock.monotonic()
             try:
                 await self._follow(chosen(self._profile.settings.twitch))
             except RefusedError as error:
@@ -105,12 +106,7 @@ class TwitchConnection:
             except Exception as error:
                 if not isinstance(error, LostError):
                     log.exception("The connection to Twitch failed")
-            if self.status.account and self._clock.monotonic() - began_s >= _STEADY_S:
-                wait_s = _FIRST_WAIT_S
-            trouble = f"Twitch cannot be reached; trying again in {wait_s} s."
-            self._set_status(Link.CONNECTING, trouble=trouble)
-            await self._clock.sleep(wait_s)
-            wait_s = min(wait_s * 2, _LONGEST_WAIT_S)
+            await backoff.wait("Twitch", partial(self._set_status, Link.CONNECTING, ""))
 
     async def _follow(self, topics: tuple[Topic, ...]) -> None:
         self.tokens.require()

@@ -18,14 +18,20 @@ from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands import cast_forms
-from familiar_engine.platforms.discord.commands.cast_answers import (
-    answer,
+from familiar_engine.platforms.discord.commands.answers import (
     as_text,
+    show,
+    tell,
+)
+from familiar_engine.platforms.discord.commands.cast_answers import (
     heading,
     sheet_as_known,
 )
 from familiar_engine.platforms.discord.commands.confirming import Confirm
-from familiar_engine.platforms.discord.commands.interactions import if_unheard, who_and_where
+from familiar_engine.platforms.discord.commands.interactions import (
+    if_unheard,
+    who_and_where,
+)
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import caller_of
 
@@ -74,7 +80,7 @@ class CastCommands:
         else:
             entity = await self.editing.create(name, "", caller, place)
             words = f"Created {_named(entity)}. Describe it with /edit, and bring it in with /bind."
-        await answer(interaction, words)
+        await tell(interaction, words)
 
     @app_commands.describe(entity=_ENTITY)
     async def _view(self, interaction: discord.Interaction, entity: str) -> None:
@@ -83,9 +89,8 @@ class CastCommands:
         found, caller, place = self._find(interaction, entity, Right.VIEW)
         cast = self.editing.cast
         body = sheet_as_known(cast, found, await self._audience(interaction, place))
-        await answer(
-            interaction, heading(cast, found, caller, place), self.parts.secrets.redact(body)
-        )
+        title = heading(cast, found, caller, place)
+        await show(interaction, title, self.parts.secrets.redact(body), "entity.txt")
 
     @app_commands.describe(entity=_ENTITY, type="Which part. By default, its name and facts")
     async def _edit(
@@ -152,11 +157,11 @@ class CastCommands:
         name, where = as_text(found.name), _where(scope)
         if persona:
             await self.binding.play(found, Reach(scope), place, caller)
-            await answer(interaction, f"You now speak as {name} {where}.")
+            await tell(interaction, f"You now speak as {name} {where}.")
             return
         await self.binding.bind(found, Reach(scope), place, _across(scope, interaction, caller))
         note = if_unheard(self.parts.profile, place)
-        await answer(interaction, f"{name} now takes part {where}.{note}")
+        await tell(interaction, f"{name} now takes part {where}.{note}")
 
     @app_commands.describe(
         entity=_ENTITY, scope="By default, this channel", persona="Stop speaking as it"
@@ -173,13 +178,13 @@ class CastCommands:
         found, caller, place = self._find(interaction, entity)
         if persona:
             reach = await self.binding.stop_playing(found, scope and Reach(scope), place, caller)
-            await answer(
+            await tell(
                 interaction, f"You no longer speak as {as_text(found.name)} {_where(reach)}."
             )
             return
         scope = scope or "channel"
         await self.binding.unbind(found, Reach(scope), place, _across(scope, interaction, caller))
-        await answer(interaction, f"{as_text(found.name)} is no longer bound {_where(scope)}.")
+        await tell(interaction, f"{as_text(found.name)} is no longer bound {_where(scope)}.")
 
     @app_commands.describe(entity=_ENTITY, verb="What you do to it, such as: opens, drinks, greets")
     async def _trigger(
@@ -191,7 +196,7 @@ class CastCommands:
         self.binding.require_trigger(found, place, caller)
         await self._audience(interaction, place)
         await self.trigger(found, place, caller, " ".join(verb.split()))
-        await answer(interaction, f"Cued {as_text(found.name)}.")
+        await tell(interaction, f"Cued {as_text(found.name)}.")
 
     def _find(
         self, interaction: discord.Interaction, typed: str, right: Right | None = None

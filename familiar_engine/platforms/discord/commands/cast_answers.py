@@ -1,34 +1,15 @@
 """How entities are shown on Discord, always to the caller alone."""
 
-import io
-import re
 from collections.abc import Iterator, Sequence
-
-import discord
 
 from familiar_engine.cast.bindings import Reach, covering
 from familiar_engine.cast.cast import Cast
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.domain.chat import Audience, Caller, Place
 from familiar_engine.facts import Problem
-from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
+from familiar_engine.platforms.discord.commands.answers import as_text
 
 _PROBLEMS_SHOWN = 8
-
-
-def as_text(text: object) -> str:
-    """Masked links and mentions stay text."""
-    return re.sub(r"([\\*_~`|\[<])", r"\\\1", str(text))
-
-
-async def answer(interaction: discord.Interaction, words: str, body: str = "") -> None:
-    """After deferring. `body` is shown as it is written, or attached if it cannot be."""
-    whole = f"{words}\n```\n{body}\n```" if body else words
-    if len(whole) <= MESSAGE_LIMIT and "```" not in body:
-        await interaction.followup.send(whole, ephemeral=True, suppress_embeds=True)
-        return
-    file = discord.File(io.BytesIO(f"{body}\n".encode()), filename="entity.txt")
-    await interaction.followup.send(words, file=file, ephemeral=True, suppress_embeds=True)
 
 
 def heading(cast: Cast, entity: Entity, caller: Caller, place: Place) -> str:

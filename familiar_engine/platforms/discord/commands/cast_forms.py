@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import discord
 
@@ -14,9 +14,18 @@ from familiar_engine.cast.undoing import told
 from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.domain.chat import Audience, Caller
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
-from familiar_engine.platforms.discord.commands.cast_answers import answer, as_text, listed_problems
-from familiar_engine.platforms.discord.commands.channels import MODAL_TEXT_LIMIT
-from familiar_engine.platforms.discord.commands.interactions import report, who_and_where
+from familiar_engine.platforms.discord.commands.answers import (
+    MODAL_TEXT_LIMIT,
+    Modal,
+    as_text,
+    show,
+)
+from familiar_engine.platforms.discord.commands.cast_answers import (
+    listed_problems,
+)
+from familiar_engine.platforms.discord.commands.interactions import (
+    who_and_where,
+)
 
 _TITLE_LIMIT = 45
 _MOST_PAGES = 4
@@ -48,8 +57,7 @@ DIRECTIVES = {
 Save = Callable[[Sequence[str], Caller], Awaitable[None]]
 
 
-@dataclass(frozen=True, slots=True)
-class Box:
+class Box(NamedTuple):
     label: str
     hint: str
     text: str
@@ -57,25 +65,16 @@ class Box:
     limit: int = MODAL_TEXT_LIMIT
 
 
-class Form(discord.ui.Modal):
+class Form(Modal):
     def __init__(self, editing: CastEditing, entity: Entity, boxes: list[Box], save: Save) -> None:
-        super().__init__(title=entity.name[:_TITLE_LIMIT], timeout=3600)
+        super().__init__(entity.name[:_TITLE_LIMIT])
         if any(len(box.text) > box.limit for box in boxes):
             raise _too_long()
         self.boxes = boxes
         self._cast = editing.cast
         self._entity = entity
         self._save = save
-        self._inputs: list[discord.ui.TextInput[Form]] = []
-        for box in boxes:
-            text: discord.ui.TextInput[Form] = discord.ui.TextInput(
-                style=discord.TextStyle.paragraph if box.is_long else discord.TextStyle.short,
-                default=box.text or None,
-                required=False,
-                max_length=box.limit,
-            )
-            self._inputs.append(text)
-            self.add_item(discord.ui.Label(text=box.label, description=box.hint, component=text))
+        self._inputs = [self.add_box(*box) for box in boxes]
 
     async def on_submit(self, interaction: discord.Interaction, /) -> None:
         await interaction.response.defer(ephemeral=True, thinking=True)
@@ -84,16 +83,13 @@ class Form(discord.ui.Modal):
             await self._save(typed, who_and_where(interaction)[0])
         except (NotAllowedError, ChangedMeanwhileError) as error:
             kept = "\n".join(filter(None, typed))
-            await answer(interaction, as_text(error)[:1000], kept)
+            await show(interaction, as_text(error)[:1000], kept, "entity.txt")
             return
         saved = self._cast.by_id(self._entity.id) or self._entity
         is_rewritten = saved.text != self._entity.text
         problems = await asyncio.to_thread(problems_of, self._cast, saved) if is_rewritten else []
         words = f"Saved {as_text(saved.name)}{', but:' if problems else '.'}"
-        await answer(interaction, words, listed_problems(problems))
-
-    async def on_error(self, interaction: discord.Interaction, error: Exception, /) -> None:  # type: ignore[override]
-        await report(interaction, error)
+        await show(interaction, words, listed_problems(problems), "problems.txt")
 
 
 def facts_form(editing: CastEditing, entity: Entity) -> Form:

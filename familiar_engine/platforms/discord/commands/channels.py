@@ -10,16 +10,18 @@ from familiar_engine.context.last_context import LastContext
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.domain.chat import Mode
 from familiar_engine.domain.errors import ChangedMeanwhileError, NotAllowedError
+from familiar_engine.platforms.discord.commands.answers import (
+    MODAL_TEXT_LIMIT,
+    Modal,
+    as_file,
+    tell,
+)
 from familiar_engine.platforms.discord.commands.interactions import (
     if_unheard,
-    report,
     stewarded,
-    tell,
     who_and_where,
 )
 from familiar_engine.platforms.discord.commands.tree import Commands
-
-MODAL_TEXT_LIMIT = 4000
 
 
 class ChannelCommands:
@@ -87,19 +89,13 @@ class ChannelCommands:
         await interaction.followup.send(file=file, ephemeral=not post)
 
 
-class BackdropModal(discord.ui.Modal):
+class BackdropModal(Modal):
     def __init__(self, channels: Channels, current: str) -> None:
-        super().__init__(title="Channel backdrop", timeout=3600)
+        super().__init__("Channel backdrop")
         self._channels = channels
         self._before = current
-        self._text: discord.ui.TextInput[BackdropModal] = discord.ui.TextInput(
-            style=discord.TextStyle.paragraph,
-            default=current or None,
-            required=False,
-            max_length=MODAL_TEXT_LIMIT,
-        )
         hint = "Leave it blank to use the mode's instructions."
-        self.add_item(discord.ui.Label(text="Backdrop", description=hint, component=self._text))
+        self._text = self.add_box("Backdrop", hint, current)
 
     async def on_submit(self, interaction: discord.Interaction, /) -> None:
         place = stewarded(interaction, self._channels)
@@ -108,10 +104,6 @@ class BackdropModal(discord.ui.Modal):
         try:
             await self._channels.set_backdrop(place, self._before, backdrop)
         except ChangedMeanwhileError as error:
-            typed = discord.File(io.BytesIO(backdrop.encode()), filename="your-backdrop.txt")
-            await interaction.followup.send(str(error), file=typed, ephemeral=True)
+            await tell(interaction, str(error), file=as_file(backdrop, "your-backdrop.txt"))
             return
         await tell(interaction, "Backdrop saved." if backdrop else "Backdrop cleared.")
-
-    async def on_error(self, interaction: discord.Interaction, error: Exception, /) -> None:  # type: ignore[override]
-        await report(interaction, error)

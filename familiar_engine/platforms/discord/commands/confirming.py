@@ -6,14 +6,18 @@ import discord
 
 from familiar_engine.domain.chat import Caller
 from familiar_engine.domain.errors import NotAllowedError
-from familiar_engine.platforms.discord.commands.interactions import report, who_and_where
+from familiar_engine.platforms.discord.commands.answers import (
+    View,
+    tell,
+)
+from familiar_engine.platforms.discord.commands.interactions import (
+    who_and_where,
+)
 
 _WITHIN_S = 300
 
 
-class Confirm(discord.ui.View):
-    """Its message is ephemeral, so only the person who asked can press anything."""
-
+class Confirm(View):
     def __init__(
         self,
         label: str,
@@ -28,7 +32,7 @@ class Confirm(discord.ui.View):
         self._otherwise = otherwise
 
     async def ask(self, interaction: discord.Interaction, question: str) -> None:
-        await interaction.response.send_message(question, view=self, ephemeral=True)
+        await tell(interaction, question, view=self)
 
     @discord.ui.button(label="Yes", style=discord.ButtonStyle.danger)
     async def confirm(self, interaction: discord.Interaction, _: object) -> None:
@@ -44,8 +48,3 @@ class Confirm(discord.ui.View):
     async def cancel(self, interaction: discord.Interaction, _: object) -> None:
         self.stop()
         await interaction.response.edit_message(content=self._otherwise, view=None)
-
-    async def on_error(
-        self, interaction: discord.Interaction, error: Exception, _: object, /
-    ) -> None:
-        await report(interaction, error)

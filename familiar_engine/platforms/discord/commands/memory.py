@@ -1,16 +1,14 @@
 """Slash commands with which anyone can see, or erase, what the familiar knows of them."""
 
-import io
-
 import discord
 from discord import app_commands
 
 from familiar_engine.domain.chat import Author, Caller, Room
 from familiar_engine.domain.memory import Memory
 from familiar_engine.memory.mind import Mind
-from familiar_engine.platforms.discord.commands.cast_answers import as_text
+from familiar_engine.platforms.discord.commands.answers import as_file, as_text, tell
 from familiar_engine.platforms.discord.commands.confirming import Confirm
-from familiar_engine.platforms.discord.commands.interactions import tell, who_and_where
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 from familiar_engine.platforms.discord.known_places import KnownPlaces
 from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
 
@@ -75,7 +73,6 @@ async def _show(interaction: discord.Interaction, lines: str) -> None:
         return
     heading = "What I remember about you, as far as I can show it here. /forget-me erases it all."
     if len(text := f"{heading}\n{as_text(lines)}") <= MESSAGE_LIMIT:
-        await interaction.followup.send(text, ephemeral=True, suppress_embeds=True)
-        return
-    file = discord.File(io.BytesIO(f"{lines}\n".encode()), filename="memory.txt")
-    await interaction.followup.send(heading, file=file, ephemeral=True)
+        await tell(interaction, text)
+    else:
+        await tell(interaction, heading, file=as_file(f"{lines}\n", "memory.txt"))

@@ -8,7 +8,13 @@ from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Link
 from familiar_engine.platforms.discord.client import Client
-from familiar_engine.platforms.discord.commands.interactions import tell, who_and_where
+from familiar_engine.platforms.discord.commands.answers import (
+    as_text,
+    tell,
+)
+from familiar_engine.platforms.discord.commands.interactions import (
+    who_and_where,
+)
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
 from familiar_engine.platforms.twitch.controls import TwitchControls
@@ -89,9 +95,9 @@ def _add_rewards(twitch: TwitchControls, parent: app_commands.Group) -> None:
         name="redemptions", description="The rewards whose redemption I hear of", parent=parent
     )
 
-    async def show(interaction: discord.Interaction) -> None:
+    async def list_all(interaction: discord.Interaction) -> None:
         titles = twitch.profile.settings.twitch.redemptions
-        listed = "\n- ".join(["Rewards:", *map(discord.utils.escape_markdown, titles)])
+        listed = "\n- ".join(["Rewards:", *map(as_text, titles)])
         await tell(interaction, listed[:MESSAGE_LIMIT] if titles else "No reward is listed.")
 
     @group.command()
@@ -100,7 +106,7 @@ def _add_rewards(twitch: TwitchControls, parent: app_commands.Group) -> None:
         """Hear of this reward"""
         await _begin(twitch, interaction)
         await twitch.allow_reward(title)
-        await show(interaction)
+        await list_all(interaction)
 
     @group.command()
     @app_commands.describe(title="As Twitch shows it")
@@ -108,13 +114,13 @@ def _add_rewards(twitch: TwitchControls, parent: app_commands.Group) -> None:
         """Stop hearing of this reward"""
         await _begin(twitch, interaction)
         await twitch.disallow_reward(title)
-        await show(interaction)
+        await list_all(interaction)
 
     @group.command(name="list")
     async def list_them(interaction: discord.Interaction) -> None:
         """The rewards that I hear of"""
         await _begin(twitch, interaction)
-        await show(interaction)
+        await list_all(interaction)
 
     @group.command()
     async def clear(interaction: discord.Interaction) -> None:
@@ -122,7 +128,7 @@ def _add_rewards(twitch: TwitchControls, parent: app_commands.Group) -> None:
         await _begin(twitch, interaction)
         removed = ", ".join(twitch.profile.settings.twitch.redemptions) or "nothing"
         await twitch.change(redemptions=[])
-        await tell(interaction, f"Removed {discord.utils.escape_markdown(removed)}"[:MESSAGE_LIMIT])
+        await tell(interaction, f"Removed {as_text(removed)}."[:MESSAGE_LIMIT])
 
 
 async def _begin(twitch: TwitchControls, interaction: discord.Interaction) -> Place:
@@ -140,5 +146,5 @@ def _standing(twitch: TwitchControls) -> str:
         return connection.trouble or ("Not connected." if is_off else "Connecting.")
     place = connection.place
     where = f", in <#{place.id}>" if place and place.id else ", in the console" * bool(place)
-    account = discord.utils.escape_markdown(connection.status.account)
+    account = as_text(connection.status.account)
     return f"Following {account}{where}. Events: {twitch.events_in_words}. {connection.trouble}"

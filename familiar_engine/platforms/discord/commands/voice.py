@@ -5,7 +5,12 @@ from discord import app_commands
 
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.platforms.discord.calls import DiscordCalls
-from familiar_engine.platforms.discord.commands.interactions import tell, who_and_where
+from familiar_engine.platforms.discord.commands.answers import (
+    tell,
+)
+from familiar_engine.platforms.discord.commands.interactions import (
+    who_and_where,
+)
 from familiar_engine.platforms.discord.translate import author_of
 
 
@@ -31,14 +36,14 @@ def add_voice_commands(tree: app_commands.CommandTree[discord.Client], calls: Di
 
     @tree.command(name="voice-opt-out")
     async def opt_out(interaction: discord.Interaction) -> None:
-        """Never listen to me in calls"""
+        """Never listen to me in calls or voice notes"""
         await interaction.response.defer(ephemeral=True)
         await calls.set_heard(author_of(interaction.user), heard=False)
-        await tell(interaction, "I will not hear you in any call, until you use /voice-opt-in.")
+        await tell(interaction, "I will hear no call or voice note of yours until /voice-opt-in.")
 
     @tree.command(name="voice-opt-in")
     async def opt_in(interaction: discord.Interaction) -> None:
-        """Listen to me in calls again"""
+        """Listen to me in calls and voice notes again"""
         await interaction.response.defer(ephemeral=True)
         await calls.set_heard(author_of(interaction.user), heard=True)
-        await tell(interaction, "I will hear you in calls.")
+        await tell(interaction, "I will hear you again.")
