@@ -101,7 +101,8 @@ def keep_log(
 
     path = profile.folder.log
     path.parent.mkdir(exist_ok=True)
-    file = _LogFile(path, maxBytes=_FILE_BYTES, backupCount=_OLD_FILES, encoding="utf-8")
+    # Opened at its first line: on Windows, a command that only reads would stop its rotation.
+    file = _LogFile(path, "a", _FILE_BYTES, _OLD_FILES, "utf-8", delay=True)
     file.setFormatter(SafeFormatter(secrets))
     recent = RecentLines(clock)
     recent.setFormatter(SafeFormatter(secrets, "%(message)s"))

@@ -10,7 +10,7 @@ from familiar_engine.domain.errors import FileError
 from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 
 
-@click.command()
+@click.command(short_help="Save its files and history in a zip file.")
 @click.argument("path", type=click.Path(path_type=Path), default=".")
 @click.option("--force", is_flag=True, help="Replace PATH if it is a file.")
 @selects_familiar
@@ -33,7 +33,7 @@ def backup(selection: Selection, path: Path, force: bool) -> None:
     result(str(path))
 
 
-@click.command()
+@click.command(short_help="Put a backup in its place.")
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--yes", "-y", is_flag=True, help="Replace the familiar without asking.")
 @click.option(

@@ -13,7 +13,15 @@ from familiar_engine.domain.text import printable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-ID = click.IntRange(0, 2**63 - 1)
+
+def _id(value: object) -> int:
+    typed = str(value).strip()
+    if not (typed.isdecimal() and len(typed) < 20 and int(typed) < 2**63):
+        raise click.BadParameter(f"{value!r} is not a valid id. Give Discord's number for it.")
+    return int(typed)
+
+
+ID = click.types.FuncParamType(_id)
 ID.name = "id"
 
 

@@ -1,6 +1,5 @@
 """`familiar config`. It works beside a running familiar, which takes up each change."""
 
-import gc
 from typing import TYPE_CHECKING
 
 import click
@@ -15,12 +14,15 @@ if TYPE_CHECKING:
 _channel = click.option("--channel", type=ID, help="A channel's own `mode` or `backdrop`.")
 
 
-@click.group()
+@click.group(short_help="Read and change settings.")
 @selects_familiar
 def config(_: Selection) -> None:
-    """Read and change settings, by dotted keys such as llm.main_prose.model."""
-    gc.disable()  # It is over in a moment, a tenth of which would go on collecting.
-    click.get_current_context().call_on_close(gc.enable)
+    """Read and change settings, by dotted keys such as llm.main_prose.model.
+
+    \b
+    familiar config set llm.main_prose.model ollama:llama3:8b
+    familiar config set mode full_rp --channel 0
+    """
 
 
 @config.command()

@@ -10,7 +10,7 @@ from familiar_tui.cli.common import Selection, result, selects_familiar
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 
 
-@click.command()
+@click.command(short_help="Check the set-up, and say how to mend each fault.")
 @selects_familiar
 def doctor(selection: Selection) -> None:
     """Check files, keys, models, voice and Discord, and say how to mend each.

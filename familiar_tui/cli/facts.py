@@ -7,9 +7,17 @@ from typing import Any, BinaryIO
 
 import click
 
+from familiar_engine.config.times import time_as_written
 from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 
 SHEET = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _moment(spelling: str) -> datetime:
+    try:
+        return time_as_written(spelling.strip())
+    except ValueError as error:
+        raise click.BadParameter(f"{spelling!r} {error}.") from None
 
 
 @click.group()
@@ -17,7 +25,7 @@ def facts() -> None:
     """Check a sheet of facts, or try it on a message."""
 
 
-@facts.command()
+@facts.command(short_help="List a sheet's problems.")
 @click.argument("files", metavar="[FILE]...", nargs=-1, type=SHEET)
 @selects_familiar
 def check(selection: Selection, files: tuple[Path, ...]) -> None:
@@ -38,7 +46,7 @@ def check(selection: Selection, files: tuple[Path, ...]) -> None:
         sys.exit(1)
 
 
-@facts.command("try")
+@facts.command("try", short_help="Show what a sheet does with a message.")
 @click.argument("file", required=False, type=SHEET)
 @click.option("--message", "-m", "content", default="", metavar="TEXT", help="What is said.")
 @click.option("--as", "author", default="Someone", metavar="NAME", help="Who says it.")
@@ -46,8 +54,10 @@ def check(selection: Selection, files: tuple[Path, ...]) -> None:
 @click.option("--mentioned", is_flag=True, help="The message mentions the entity.")
 @click.option("--channel", default="general", metavar="NAME", help="Where it is said.")
 @click.option("--nsfw", is_flag=True, help="The channel is age-restricted.")
-@click.option("--at", type=datetime.fromisoformat, metavar="TIME", help="When, in ISO 8601.")
-@click.option("--retry-ms", type=click.IntRange(0, 10**12), default=0, help="Time waited so far.")
+@click.option("--at", type=_moment, metavar="TIME", help="When, as in 2026-01-30 23:00.")
+@click.option(
+    "--retry-ms", type=click.IntRange(0, 10**12), default=0, metavar="N", help="Time waited so far."
+)
 @click.option(
     "--json",
     "cases",
@@ -57,7 +67,11 @@ def check(selection: Selection, files: tuple[Path, ...]) -> None:
 )
 @selects_familiar
 def try_(selection: Selection, file: Path | None, cases: BinaryIO | None, **trial: Any) -> None:
-    """Show what each line of a sheet does with a message: by default, the familiar's own sheet."""
+    """Show what each line of a sheet does with a message: by default, the familiar's own sheet.
+
+    \b
+    familiar facts try -m "Wisp, are you there?" --as Ingrid
+    """
     if cases and file:
         raise click.UsageError("Each case brings its own facts, so --json takes no sheet.")
     if cases:

@@ -9,7 +9,7 @@ import click
 from familiar_tui.cli.common import Selection, selects_familiar
 
 
-@click.group()
+@click.group(short_help="List its memories, or bring them up to date.")
 @selects_familiar
 def memory(selection: Selection) -> None:
     """See what the familiar remembers, or bring that up to date."""
@@ -23,7 +23,7 @@ def memory(selection: Selection) -> None:
 @selects_familiar
 def list_(selection: Selection, about: str | None, as_of: str | None) -> None:
     """Print its memories, from every channel. This works while the familiar is running."""
-    from familiar_tui.cli.work.memory import list_memories
+    from familiar_tui.cli.work.memory_list import list_memories
 
     _run(list_memories(selection.data, selection.open(), about, as_of))
 
@@ -37,7 +37,7 @@ def write(selection: Selection) -> None:
     _run(write_memories(selection.data, selection.open()))
 
 
-@memory.command()
+@memory.command(short_help="Make summaries, memories, the index or the files afresh.")
 @click.argument(
     "name", type=click.Choice(["summaries", "writer", "index", "files"], case_sensitive=False)
 )

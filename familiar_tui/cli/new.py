@@ -7,7 +7,7 @@ import click
 from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 
 
-@click.command()
+@click.command(short_help="Create a familiar, blank or from a card.")
 @click.argument("new_id", metavar="ID")
 @click.option(
     "--card",
@@ -18,7 +18,12 @@ from familiar_tui.cli.common import Selection, notice, result, selects_familiar
 @click.option("--name", default="", help="What it is called, if not its id or as its card says.")
 @selects_familiar
 def new(selection: Selection, new_id: str, card: Path | None, name: str) -> None:
-    """Create a familiar, and print its folder."""
+    """Create a familiar, and print its folder.
+
+    \b
+    familiar new old-tom
+    familiar new marten --card marten.png
+    """
     if card:
         from familiar_tui.cli.work.cards import new_from_card
 

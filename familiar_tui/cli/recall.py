@@ -7,7 +7,7 @@ import click
 from familiar_tui.cli.common import ID, Selection, selects_familiar
 
 
-@click.command()
+@click.command(short_help="List what it would recall.")
 @click.argument("query")
 @click.option("--channel", type=ID, help="Where it is asked. By default, the console.")
 @click.option("--server", type=ID, help="The channel's server. Alone: any open channel there.")
@@ -28,7 +28,11 @@ def recall(
     limit: int,
     as_json: bool,
 ) -> None:
-    """List what the familiar would recall, best first. QUERY - reads one query per line."""
+    """List what the familiar would recall, best first. QUERY - reads one query per line.
+
+    \b
+    familiar recall "the ferry" --server 1234
+    """
     if server is not None and channel == 0:
         raise click.UsageError("Channel 0 is the console, which has no server.")
     from familiar_tui.cli.work.headless import run_until_stopped

@@ -8,7 +8,7 @@ import click
 from familiar_tui.cli.common import ID, Selection, notice, selects_familiar
 
 
-@click.command("import")
+@click.command("import", short_help="Bring in a card, a lorebook, a chat log or a folder.")
 @click.argument("path", type=click.Path(path_type=Path))
 @click.option("--cast", is_flag=True, help="A card joins the familiar's cast, as an entity.")
 @click.option("--yes", "-y", is_flag=True, help="Replace a persona or a lorebook without asking.")
@@ -43,7 +43,7 @@ def import_(selection: Selection, path: Path, cast: bool, yes: bool, force: bool
         sys.exit(1)
 
 
-@click.command()
+@click.command(short_help="Write out its card, or its history.")
 @click.argument("file", type=click.Path(allow_dash=True, readable=False))
 @click.option("--channel", type=ID, help="Only this channel. 0 is the console.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
@@ -66,8 +66,8 @@ def export(selection: Selection, file: str, channel: int | None, force: bool) ->
         write_out_card(selection, path, overwrite=force)
         return
 
+    from familiar_tui.cli.work.export import write_out
     from familiar_tui.cli.work.headless import run_until_stopped
-    from familiar_tui.cli.work.transfer import write_out
 
     if not run_until_stopped(write_out(selection, path, channel, overwrite=force)):
         notice("Stopped before the export was complete.")

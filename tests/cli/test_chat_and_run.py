@@ -1,10 +1,14 @@
 """`chat` and `run`, as real processes."""
 
+import io
 import os
 import signal
 
 import pytest
 
+from familiar_engine.domain.errors import FamiliarError
+from familiar_tui.cli.work import typed_lines
+from familiar_tui.cli.work.chat import converse
 from tests.standins.hub import Hub
 from tests.standins.openai import Refuse
 from tests.waiting import until
@@ -13,14 +17,33 @@ ON_LOOPBACK = "tests.standins.familiar_on_loopback"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
-async def test_chat_prints_only_replies_and_goes_on_after_a_failure(home, llm):
-    llm.script("Evening, Åsa. \x1b[2J", Refuse(402), "Still here.")
-    result = await home.shell("chat", "--as", "Åsa", typed="\ufeffhello\r\n\r\nand?\nwell?")
+async def test_chat_prints_only_replies_and_explains_the_rest(home, llm, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # As Windows has it in a pipe.
+    home.write("facts.txt", '$if content == "hush": $respond false')
+    busy = Refuse(429, headers={"Retry-After": "0"})
+    llm.script("Evening, Åsa 🕯 \x1b[2J", Refuse(402), busy, "Still here.")
+    typed = "\ufeffhello 🐉\r\n\r\nand?\nwell?\nhush"
+    result = await home.shell("chat", "--as", "Åsa", typed=typed)
 
-    assert (result.code, result.out) == (1, "Evening, Åsa. \ufffd[2J\nStill here.\n")
-    assert result.err.startswith("Not answered, but kept: glm-5.1: no credit is left")
-    assert llm.requests[0].messages[-1]["content"].endswith("] Åsa: hello")
+    assert (result.code, result.out) == (1, "Evening, Åsa 🕯 \ufffd[2J\nStill here.\n")
+    failed, waited, quiet = result.err.splitlines()
+    assert failed.startswith("Not answered, but kept: glm-5.1: no credit is left")
+    assert waited.startswith("Waiting: rate limited")
+    assert quiet.startswith("Quiet: ") and "line 1" in quiet
+    assert llm.requests[0].messages[-1]["content"].endswith("] Åsa: hello 🐉")
     assert len(llm.requests[2].messages) == 5
+
+
+async def test_chat_stops_once_nobody_reads_its_replies(home, llm, monkeypatch):
+    def closed(_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("sys.stdin", io.StringIO("one\ntwo\n"))
+    monkeypatch.setattr("familiar_tui.cli.work.chat.result", closed)
+    with pytest.raises(BrokenPipeError):
+        await converse(home.data, home.folder, 0, None, "")
+
+    assert len(llm.requests) == 1
 
 
 async def test_chat_never_widens_a_private_channel(home, llm):
@@ -50,6 +73,19 @@ async def test_with_no_key_chat_says_what_stands_in_and_fetches_it(bare_home, mo
     assert (result.code, result.out) == (0, "")
     assert "no OPENROUTER_API_KEY, so SmolLM2-1.7B-Instruct stands in" in result.err
     assert "3.4 GB" in result.err
+
+
+async def test_piped_chat_asks_at_the_terminal_before_a_download(bare_home, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", piped := io.StringIO("yes\n"))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    monkeypatch.setattr(typed_lines, "_behind_the_pipe", lambda: io.StringIO("n\n"))
+    async with Hub() as hub:
+        hub.stand_in(monkeypatch)
+        with pytest.raises(FamiliarError, match="Not downloaded"):
+            await converse(bare_home.data, bare_home.folder, 0, None, "")
+
+    assert "(3.4 GB)? [y/N]" in capsys.readouterr().err
+    assert (hub.requests, piped.read()) == ([], "yes\n")
 
 
 @posix_only

@@ -158,6 +158,19 @@ def test_the_first_paint_waits_for_no_heavy_import():
     )
 
 
+def test_commands_that_only_read_load_no_network_library():
+    work = (f"familiar_tui.cli.work.{name}" for name in ("recall", "memory_list", "export"))
+    program = f"import sys, familiar_tui.cli.work.headless, {', '.join(work)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+
+    assert not {"litellm", "discord", "aiohttp", "httpx", "rich"} & set(loaded)
+
+
+def test_no_line_of_help_is_cut_short(familiar):
+    for group in ([], ["config"], ["memory"], ["facts"]):
+        assert "...\n" not in familiar(*group, "--help").stdout.partition("Commands:")[2]
+
+
 async def test_doctor_checks_that_it_can_hear_and_speak(familiar, home, deepgram, cartesia):
     sound = await asyncio.to_thread(familiar, "doctor")
     assert (

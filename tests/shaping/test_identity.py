@@ -18,7 +18,7 @@ from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.log_import import import_log
 from familiar_tui.cli import main
 from familiar_tui.cli.common import Selection
-from familiar_tui.cli.work.transfer import write_out
+from familiar_tui.cli.work.export import write_out
 from tests.home import say
 
 

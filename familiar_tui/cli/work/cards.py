@@ -14,12 +14,12 @@ from familiar_engine.cards.plan import Plan
 from familiar_engine.config.files import new_file
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.identity import Identity
-from familiar_engine.config.lock import InUseError, hold
+from familiar_engine.config.lock import hold
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.config.signatures import sign_file
-from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import printable
 from familiar_tui.cli.common import Selection, notice, result
+from familiar_tui.cli.work.headless import if_in_use
 
 _COLOURS = {"+ ": "green", "- ": "red", "~ ": "yellow"}
 
@@ -40,13 +40,10 @@ def bring_in_card(selection: Selection, path: Path, *, yes: bool, force: bool) -
         result(outcome_of(plan))
         notice(f"\nTo meet it, run: familiar --familiar {plan.folder.id}")
         return
-    try:
-        with hold(folder, "`familiar import`"):
-            plan = Plan(folder, parcel, force=force)
-            show_and_ask(plan.difference, folder.id, yes=yes)
-            plan.carry_out()
-    except InUseError as error:
-        raise FamiliarError(f"{error} In the panel, press ctrl+o and then c.") from None
+    with if_in_use("In the panel, press ctrl+o and then c."), hold(folder, "`familiar import`"):
+        plan = Plan(folder, parcel, force=force)
+        show_and_ask(plan.difference, folder.id, yes=yes)
+        plan.carry_out()
     result(outcome_of(plan))
 
 

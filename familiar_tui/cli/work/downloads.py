@@ -1,22 +1,23 @@
 """Fetches the embedded models that a command is about to need."""
 
-import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
-
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, TimeRemainingColumn
-from rich.progress import Progress as Bar
 
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import Engine
-from familiar_engine.providers.embedded.catalog import OFFERS, is_file_name, model_file
+from familiar_engine.providers.embedded.catalog import (
+    OFFERS,
+    is_file_name,
+    model_file,
+    models_folder,
+)
 from familiar_engine.providers.embedded.download import Progress, download, download_speech
 from familiar_engine.providers.embedded.speech_catalog import SpeechModel
 from familiar_engine.providers.speech.choice import recogniser_of, voice_of
 from familiar_tui.cli.common import notice
-from familiar_tui.cli.work.typed_lines import confirm
+from familiar_tui.cli.work.progress import showing_progress
+from familiar_tui.cli.work.typed_lines import ask
 from familiar_tui.wording import size
 
 
@@ -51,14 +52,10 @@ async def _fetch(
     fetch: Callable[[Callable[[Progress], None]], Awaitable[object]],
 ) -> None:
     what = f"{name} ({size(byte_count)})" if byte_count else name
-    if sys.stdin.isatty() and not await confirm(f"Download {what}?"):
+    if await ask(f"Download {what}?") is False:
         raise FamiliarError(
             "Not downloaded. Run `familiar` to choose something else in its set-up."
         )
-    notice(f"Downloading {what}. It is safe to interrupt.")
-    columns = ("{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Bar(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("starting", total=None)
-        await fetch(
-            lambda at: bar.update(task, description=at.stage, completed=at.done, total=at.total)
-        )
+    notice(f"Downloading {what} to {models_folder()}. It is safe to interrupt.")
+    with showing_progress() as show:
+        await fetch(lambda at: show(at.stage.capitalize(), at.done, at.total))

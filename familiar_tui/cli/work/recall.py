@@ -1,4 +1,4 @@
-"""Runs the engine for `familiar recall`."""
+"""The work of `familiar recall`."""
 
 import json
 from collections.abc import AsyncIterator
@@ -7,9 +7,10 @@ from itertools import count
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
 from familiar_engine.domain.chat import CONSOLE, Audience, Turn, TurnState
 from familiar_engine.domain.memory import Memory, Recollection
-from familiar_engine.engine import Engine
-from familiar_engine.running import open_familiar
+from familiar_engine.memory.mind import Mind
+from familiar_engine.reading import read_mind
 from familiar_tui.cli.common import notice, result
+from familiar_tui.cli.work.places import place_asked_for
 from familiar_tui.cli.work.typed_lines import read_line
 
 
@@ -23,15 +24,15 @@ async def list_recalled(
     limit: int,
     as_json: bool,
 ) -> bool:
-    async with open_familiar(data, folder, None) as engine:
-        recall, audience = engine.mind.recall, _audience(engine, channel, server)
+    async with read_mind(data, folder) as mind:
+        recall, audience = mind.recall, _audience(mind, channel, server)
         await recall.prepare_to_read()
         if recall.trouble:
             notice(recall.trouble)
         if waiting := await recall.count_unsearchable():
-            notice(f"{waiting:,} turns are not searched: run {engine.name} to have them indexed.")
+            notice(f"{waiting:,} turns are not searched: run {folder.id} to have them indexed.")
         async for each in _queries(query):
-            found = [_described(engine, it) for it in await recall.find(each, audience, limit)]
+            found = [_described(mind, it) for it in await recall.find(each, audience, limit)]
             if as_json:
                 result(json.dumps(found))
                 continue
@@ -44,15 +45,12 @@ async def list_recalled(
     return True
 
 
-def _audience(engine: Engine, channel: int | None, server: int | None) -> Audience:
+def _audience(mind: Mind, channel: int | None, server: int | None) -> Audience:
+    history = mind.parts.history
     if channel is None:
-        unused = (id for id in count(-1, -1) if id not in engine.history.places.known)
+        unused = (id for id in count(-1, -1) if id not in history.places.known)
         channel = CONSOLE.id if server is None else next(unused)
-    place = engine.console.place(channel, server)
-    if server is not None and place.server_id != server:
-        known_as = f"part of server {place.server_id}" if place.server_id else "private"
-        notice(f"Channel {channel} is known as {known_as}, and stays so.")
-    return engine.audiences.of_place(place)
+    return mind.audiences.of_place(place_asked_for(history, channel, server))
 
 
 async def _queries(query: str) -> AsyncIterator[str]:
@@ -64,18 +62,18 @@ async def _queries(query: str) -> AsyncIterator[str]:
         yield line.removeprefix("\ufeff").strip()
 
 
-def _described(engine: Engine, found: Recollection) -> dict[str, str]:
-    text = engine.files.secrets.redact(found.text)
+def _described(mind: Mind, found: Recollection) -> dict[str, str]:
+    text = mind.parts.secrets.redact(found.text)
     if not isinstance(found, Turn):
         kind = "memory" if isinstance(found, Memory) else "note"
         return {"kind": kind, "subject": found.subject, "text": text}
-    is_imported = found.state is TurnState.IMPORTED
+    zone, is_imported = mind.parts.profile.settings.zone, found.state is TurnState.IMPORTED
     return {
         "kind": "turn",
         **({"id": found.platform_id} if is_imported and found.platform_id else {}),
-        "where": engine.audiences.label(found.room),
-        "author": found.author.label if found.author else engine.name,
-        "time": found.at.astimezone(engine.settings.zone).isoformat(timespec="seconds"),
+        "where": mind.audiences.label(found.room),
+        "author": found.author.label if found.author else mind.parts.persona().name,
+        "time": found.at.astimezone(zone).isoformat(timespec="seconds"),
         "text": text,
     }
 

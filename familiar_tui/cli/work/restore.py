@@ -1,19 +1,17 @@
-"""The work of `familiar restore`, apart because it imports the engine."""
+"""The work of `familiar restore`."""
 
 import asyncio
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.lock import InUseError
-from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.memory.mind import Mind
 from familiar_engine.running import open_familiar
 from familiar_engine.transfer.restore import label_of, restore
 from familiar_tui.cli.common import Selection, notice, result
+from familiar_tui.cli.work.headless import if_in_use
 from familiar_tui.cli.work.typed_lines import confirm
 
 
@@ -23,18 +21,12 @@ async def bring_back(selection: Selection, file: Path, yes: bool, repeat_erasure
     familiar_id = (selection.familiar_id or label.familiar).strip()
     backup = f"{label.familiar} as it was on {label.made_at:%Y-%m-%d at %H:%M} UTC"
     if (folder := data.installed_as(familiar_id)) and not yes:
-        if not sys.stdin.isatty():
-            raise FamiliarError("Nothing was restored: there is no terminal to ask at. Add --yes.")
-        if not await confirm(
-            f"Replace {folder.id}, and all that it has since learned, with {backup}?"
-        ):
-            return False
-    try:
+        question = f"Replace {folder.id}, and all that it has since learned, with {backup}?"
+        await confirm(question, otherwise="Nothing was restored")
+    with if_in_use("Stop that first."):
         since = await restore(
             data, familiar_id, file, partial(_mind_of, data), repeat_erasures=repeat_erasures
         )
-    except InUseError as error:
-        raise FamiliarError(f"{error} Stop that first.") from None
     result(f"Restored {backup}.")
     if since:
         result(f"Erasures repeated: {since.erasures:,}. Edits repeated: {len(since.edits):,}.")

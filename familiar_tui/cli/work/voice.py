@@ -1,10 +1,9 @@
-"""Runs the engine for `familiar voice`."""
+"""The work of `familiar voice`."""
 
 import asyncio
 from pathlib import Path
 
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.lock import InUseError
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.domain.chat import TurnState
@@ -17,6 +16,7 @@ from familiar_engine.providers.speech.choice import embedded_speech_models
 from familiar_engine.running import run_familiar
 from familiar_tui.cli.common import notice, result
 from familiar_tui.cli.work.downloads import fetch_speech_model, prepare_model, prepare_speech
+from familiar_tui.cli.work.headless import if_in_use
 from familiar_tui.cli.work.typed_lines import read_line
 
 
@@ -24,7 +24,7 @@ async def call(
     data: DataFolder, folder: FamiliarFolder, heard: Path | None, said: Path | None
 ) -> bool:
     """Whether all that was said could be heard and answered."""
-    try:
+    with if_in_use("In the panel, call it from the Voice pane."):
         async with run_familiar(data, folder, "`familiar voice`", on_discord=False) as engine:
             line = (
                 engine.microphone.files(heard, said) if heard and said else engine.microphone.live()
@@ -41,11 +41,9 @@ async def call(
             finally:
                 keys.cancel()
             return not commentary.has_failed
-    except InUseError as error:
-        raise FamiliarError(f"{error} In the panel, call it from the Voice pane.") from None
 
 
-async def download_all(data: DataFolder, folder: FamiliarFolder) -> None:
+async def download_all(data: DataFolder, folder: FamiliarFolder) -> bool:
     for model in embedded_speech_models(Profile(folder), Secrets(data.env_file)):
         try:
             if not model.path:
@@ -55,6 +53,7 @@ async def download_all(data: DataFolder, folder: FamiliarFolder) -> None:
             if model != SMART_TURN:
                 raise
             notice(f"{model.title} was not downloaded. Calls work without it.")
+    return True
 
 
 class _Commentary:
