@@ -39,7 +39,7 @@ def add_voice_commands(tree: app_commands.CommandTree[discord.Client], calls: Di
         """Never listen to me in calls or voice notes"""
         await interaction.response.defer(ephemeral=True)
         await calls.set_heard(author_of(interaction.user), heard=False)
-        await tell(interaction, "I will hear no call or voice note of yours until /voice-opt-in.")
+        await tell(interaction, "I will not hear you in calls or voice notes until /voice-opt-in.")
 
     @tree.command(name="voice-opt-in")
     async def opt_in(interaction: discord.Interaction) -> None:
