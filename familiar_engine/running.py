@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.lock import hold
+from familiar_engine.config.lock import hold, was_killed
 from familiar_engine.config.secrets import Secrets
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.chat import CONSOLE
@@ -58,8 +58,9 @@ async def run_familiar(
     on_discord: bool = True,
     clock: Clock | None = None,
 ) -> AsyncIterator[Engine]:
+    has_crashed = was_killed(folder)
     async with open_familiar(data, folder, holder, clock) as engine, AsyncExitStack() as running:
-        await engine.inbox.note_interrupted()
+        await engine.inbox.note_interrupted(by_crash=has_crashed)
         log.info("%s started", folder.id)
         for problem in engine.files.problems:
             log.warning("%s", problem)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +18,7 @@ from familiar_engine.conversation.permissions import (
     require_welcome,
 )
 from familiar_engine.conversation.recorder import Recorder
-from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, TurnState
+from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, Turn, TurnState
 from familiar_engine.domain.errors import FileError, NotAllowedError
 from familiar_engine.rhythm.routes import Routing, as_message
 
@@ -47,6 +47,12 @@ class Channels:
         )
         await self.follow_subscriptions()
         log.info("Subscribed to %s", place)
+
+    async def recover_reply(
+        self, reply: Turn, platform_ids: Sequence[str], answers: Sequence[Turn]
+    ) -> None:
+        """Stores one that a platform shows, and that a crash kept from being stored."""
+        await self._recorder.reply(reply, platform_ids, answers)
 
     def listens(self, place: Place) -> bool:
         """By a subscription, or by a route unless the place has been shut out."""

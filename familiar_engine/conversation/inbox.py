@@ -12,7 +12,17 @@ from familiar_engine.conversation.interjection import Interjections
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.conversation.reply.draft import Draft
-from familiar_engine.domain.chat import MAX_ID, SPOKEN, TYPED, Message, Place, Room, Turn, TurnState
+from familiar_engine.domain.chat import (
+    CRASHED,
+    MAX_ID,
+    SPOKEN,
+    TYPED,
+    Message,
+    Place,
+    Room,
+    Turn,
+    TurnState,
+)
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.text import well_formed
 
@@ -106,10 +116,11 @@ class Inbox:
         due = await self._turns.in_state(place_id, TurnState.DUE)
         await self.settle([turn for turn in due if turn.thread != SPOKEN], TurnState.HEARD, reason)
 
-    async def note_interrupted(self) -> None:
+    async def note_interrupted(self, *, by_crash: bool) -> None:
         """These are not answered unasked: a reply may have gone out just before a crash."""
         turns = await self._turns.interrupted()
-        await self.recorder.mark(turns, TurnState.FAILED, "stopped before it could answer")
+        reason = CRASHED if by_crash else "stopped before it could answer"
+        await self.recorder.mark(turns, TurnState.FAILED, reason)
 
     @property
     def is_idle(self) -> bool:

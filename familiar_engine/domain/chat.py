@@ -191,6 +191,7 @@ class Message:
 
 
 NOT_ADDRESSED = "not addressed"
+CRASHED = "it crashed before an answer was stored"
 
 
 class TurnState(StrEnum):

@@ -3,10 +3,13 @@
 import asyncio
 from unittest.mock import AsyncMock
 
+import pytest
+
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.incoming.missed import LATEST
 from tests.memory.test_privacy_on_discord import ask
 from tests.platforms.test_discord_proxies import quiet
+from tests.standins.openai import Say
 from tests.waiting import until
 
 
@@ -72,6 +75,30 @@ async def test_an_operators_first_dm_is_found_but_not_what_another_answered(
     heard = home.rows("SELECT text, state FROM turns WHERE speaker NOT NULL ORDER BY text")
     assert heard == [("keeper here", "answered"), ("owner here", "answered")]
     assert [len(dm.sent) for dm in dms] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("was_killed", [True, False])
+async def test_a_reply_that_a_kill_kept_from_the_history_is_found(
+    home, inn, discord, llm, clock, was_killed
+):
+    pass_time(discord, clock, 60)
+    async with home.running():
+        pass_time(discord, clock, 60)
+        llm.script(Say("Never sent at all.", hold=asyncio.Event()))
+        await inn.tavern.say(inn.ingrid, "Wisp, is the road open?")
+        await until(lambda: llm.requests)
+    for piece in ("It is shut.", "-# A notice.", "Take the ferry."):
+        await inn.tavern.say(discord.bot, piece)
+    pass_time(discord, clock, 600)
+    await inn.tavern.say(discord.bot, "Another familiar, much later.")
+    if was_killed:
+        home.write(".holder", "a process that never let go")
+    for _ in range(2):
+        async with home.running() as bot:
+            await quiet(bot, discord)
+
+    found = [("Wisp, is the road open?", "answered"), ("It is shut.\nTake the ferry.", "delivered")]
+    assert home.turns() == (found if was_killed else [("Wisp, is the road open?", "failed")])
 
 
 async def test_a_lost_session_is_caught_up_in_order_and_within_the_bound(

@@ -115,6 +115,8 @@ class Arrivals:
         except NETWORK_ERRORS as error:
             log.warning("%s could not be caught up on: %s", place, error)
             return
+        if reply := missed.reply:  # First, so that it goes with a message that has been deleted.
+            await self._channels.recover_reply(reply.turn, reply.message_ids, reply.answers)
         if missed.deleted:
             await self._erase(place.id, missed.deleted)
         for message in missed.edited:

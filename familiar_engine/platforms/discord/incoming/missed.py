@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import discord
 
 from familiar_engine.domain.chat import TYPED, Place, PlaceKind, Turn, TurnState
+from familiar_engine.platforms.discord.incoming.lost_reply import LostReply, lost_reply
 from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS
 from familiar_engine.platforms.discord.translate import (
@@ -38,6 +39,7 @@ class Missed:
     said: list[tuple[discord.Message, str]] = field(default_factory=list)
     edited: list[discord.Message] = field(default_factory=list)
     deleted: list[int] = field(default_factory=list)
+    reply: LostReply | None = None
 
 
 def subscribed(client: discord.Client, senses: Senses) -> Iterator[tuple[Channel, Place]]:
@@ -77,7 +79,8 @@ async def missed_in(
     if not is_new_dm:
         horizon = max(horizon, await _subscribed_since(senses, place))
     # Read first, so that whatever Discord's page then lacks was really deleted.
-    held = _on_discord(await parts.history.turns.latest(place.id, LATEST))
+    latest = await parts.history.turns.latest(place.id, LATEST)
+    held = _on_discord(latest)
     if not held and not _may_have_news(channel, horizon):
         return Missed()
 
@@ -85,6 +88,8 @@ async def missed_in(
     stored = await senses.stored(place.id, [str(each.id) for each in page])
     spoken = [each for each in page if each.type in SPEECH and each.id not in live]
     unknown = [e for e in spoken if str(e.id) not in stored and e.created_at > horizon]
+    if reply := lost_reply(latest, [each for each in unknown if is_own(client, each)]):
+        unknown = [each for each in unknown if str(each.id) not in reply.message_ids]
     # Another familiar may share this account, and a backup may have been restored.
     last_answer = max((each.id for each in unknown if is_own(client, each)), default=0)
     if is_new_dm:  # What that one has answered was not meant for this one.
@@ -101,6 +106,7 @@ async def missed_in(
         [(each, why_unanswered(each)) for each in said],
         [e for e in spoken if e.edited_at and str(e.id) in stored and not is_own(client, e)],
         await _deleted(channel, held, page),
+        reply,
     )
 
 
