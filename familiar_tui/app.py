@@ -8,22 +8,24 @@ import logging
 import time
 import traceback
 from collections import deque
+from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual._styles_cache import StylesCache
-from textual.app import App
+from textual.app import App, SystemCommand
 from textual.binding import Binding
 from textual.message import Message
+from textual.screen import Screen
 from textual.worker import WorkerFailed
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.screens.picker import Picker
 from familiar_tui.signals import on_sigterm
-from familiar_tui.theme import LANTERN
+from familiar_tui.theme import DAYLIGHT, LANTERN, chosen_theme, keep_theme
 
 if TYPE_CHECKING:
     from familiar_engine.domain.ports import Clock
@@ -57,12 +59,20 @@ class FamiliarApp(App[None]):
         self._is_mending = False
         self.animation_level = "none"
         self.register_theme(LANTERN)
-        self.theme = LANTERN.name
+        self.register_theme(DAYLIGHT)
+        self.theme = name if (name := chosen_theme(data)) in self.available_themes else LANTERN.name
 
     def get_default_screen(self) -> Picker:
         return self._picker
 
+    def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
+        """The panel lists its own, with their keys."""
+        if not screen.COMMANDS:
+            yield SystemCommand("Change the theme", "", self.action_change_theme)
+            yield SystemCommand("Quit", "", self.action_quit)
+
     def on_ready(self) -> None:
+        self.watch(self, "theme", self._keep_theme, init=False)
         if not self.is_headless:
             on_sigterm(asyncio.get_running_loop(), self.exit)
         if self._first_id:
@@ -102,6 +112,9 @@ class FamiliarApp(App[None]):
     async def on_unmount(self) -> None:
         async with self._switching:
             await self._stop()
+
+    async def _keep_theme(self, name: str) -> None:
+        await asyncio.to_thread(keep_theme, self.data, name)
 
     async def _switch_to(self, familiar_id: str) -> None:
         async with self._switching:

@@ -1,6 +1,14 @@
-"""Lantern light on a marsh at night. The palette offers Textual's other themes."""
+"""Lantern light on a marsh at night, and the same by day. The palette offers Textual's too."""
+
+from contextlib import suppress
 
 from textual.theme import Theme
+
+from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.config.folders import DataFolder
+from familiar_engine.domain.errors import FileError
+
+_FILE = "theme.txt"
 
 # The backgrounds are near enough to grey that a 256-colour terminal does not turn them blue.
 LANTERN = Theme(
@@ -22,3 +30,35 @@ LANTERN = Theme(
         "footer-background": "#1d1c23",
     },
 )
+DAYLIGHT = Theme(
+    name="daylight",
+    dark=False,
+    primary="#7460d9",
+    secondary="#2583b8",
+    accent="#b9740a",
+    success="#23935e",
+    warning="#b9740a",
+    error="#d63a58",
+    foreground="#1c1a26",
+    background="#fcfbf8",
+    surface="#f2f0ec",
+    panel="#e5e2e6",
+    variables={
+        "block-cursor-background": "#cfc7f2",
+        "block-cursor-foreground": "#1c1a26",
+        "block-cursor-text-style": "none",
+        "footer-background": "#f2f0ec",
+        "footer-key-foreground": "#935a04",
+    },
+)
+
+
+def chosen_theme(data: DataFolder) -> str:
+    with suppress(FileError):
+        return read_text(data.path / _FILE).strip().lower()
+    return ""
+
+
+def keep_theme(data: DataFolder, name: str) -> None:
+    with suppress(FileError):  # It is in force for this run all the same.
+        write_atomically(data.path / _FILE, f"{name}\n")

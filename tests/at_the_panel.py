@@ -39,7 +39,8 @@ class Operator:
     async def sees_panel(self):
         def is_up():
             return any(
-                isinstance(each, Panel) and each.is_mounted for each in self.app.screen_stack
+                isinstance(each, Panel) and all(pane.is_mounted for pane in each.panes)
+                for each in self.app.screen_stack
             )
 
         await self._until(is_up, "the panel")

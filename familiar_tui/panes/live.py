@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import attrgetter
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
@@ -16,46 +15,36 @@ from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind, Standing, Tur
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import (
     AsideNoted,
+    CastChanged,
     DraftChanged,
     Event,
     FilesChanged,
     LinkChanged,
     PlacesChanged,
+    PromptRecorded,
     TurnRecorded,
     TurnsRevised,
 )
-from familiar_engine.domain.text import printable
 from familiar_engine.engine import Engine
-from familiar_tui.panes.pane import PlacePane, places_with_conversation
-from familiar_tui.screens.cards.greeting import greeting_dialog
+from familiar_tui.panes.places import PlacePane, find_place, places_with_conversation, short_label
 from familiar_tui.screens.dialog import Confirm
+from familiar_tui.screens.greeting import greeting_dialog
 from familiar_tui.widgets.attempts import attempt
+from familiar_tui.widgets.console_input import ConsoleInput
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
+from familiar_tui.widgets.text import MUTED, WARY, entitle, one_line, plain
 from familiar_tui.widgets.transcript import Transcript
 
+_COLUMNS = (Column(), Column(fits=True))
 _TURNS_SHOWN = 100
 _BADGE_PAUSE_S = 0.4
 _WITHDRAWN = "The reply is deleted, and what was learned from it is withdrawn."
-
-
-class ConsoleInput(Input):
-    def on_mount(self) -> None:
-        self.cursor_blink = False  # Blinking would be the only thing that an idle panel does.
-
-    def validate_value(self, value: str) -> str:
-        return printable(value)
-
-    def _on_paste(self, event: events.Paste) -> None:
-        """Input would keep only the first line."""
-        event.text = " ".join(event.text.splitlines())
 
 
 class LivePane(PlacePane):
     DEFAULT_CSS = """
     LivePane {
         layout: horizontal;
-        Rows { width: 24%; min-width: 20; max-width: 36; height: 1fr; }
         #conversation { width: 1fr; }
         Transcript { height: 1fr; }
         ConsoleInput { margin: 0 1; background: $surface; }
@@ -69,6 +58,7 @@ class LivePane(PlacePane):
         Binding("u", "undo", "undo", tooltip="Take back its last reply here"),
         Binding("n", "new_scene", show=False, tooltip="Start a new scene here"),
         Binding("o", "greet", show=False, tooltip="Open the scene with one of its greetings"),
+        Binding("slash", "find", "find", tooltip="Find a channel by name"),
         Binding("escape", "leave", "channels"),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
@@ -76,14 +66,16 @@ class LivePane(PlacePane):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        columns = [Column(), Column(width=3, align="right")]
-        self._places: Rows[Place] = Rows(columns, self._cells, attrgetter("id"), title="Channels")
-        self._transcript = Transcript(engine)
+        self._places: Rows[Place] = Rows(
+            _COLUMNS, self._cells, attrgetter("id"), title="Channels", classes="box side"
+        )
+        self._transcript = Transcript(engine, classes="")
         self._input = ConsoleInput(compact=True, select_on_focus=False)
         self._conversation = Vertical(
             self._transcript, self._input, id="conversation", classes="box"
         )
         self._drafts: dict[int, DraftChanged] = {}
+        self._awaiting_prompt: set[int] = set()
         self._unread: Counter[int] = Counter()
         self._places_changed = True
         self._turns_changed = True
@@ -119,9 +111,13 @@ class LivePane(PlacePane):
                 self._turns_changed = True
             case AsideNoted(place_id) if place_id == self.place.id:
                 pass
-            case DraftChanged(place_id, _, status):
-                self._drafts.pop(place_id, None)
-                self._drafts |= {place_id: event} if status else {}
+            case CastChanged():
+                pass
+            case PromptRecorded(place_id):
+                self._awaiting_prompt.discard(place_id)
+                return
+            case DraftChanged(place_id):
+                self._note_draft(event)
                 if place_id != self.place.id:
                     return
             case FilesChanged() | PlacesChanged() | LinkChanged():
@@ -129,6 +125,9 @@ class LivePane(PlacePane):
             case _:
                 return
         self.invalidate()
+
+    def would_delay_a_reply(self) -> bool:
+        return bool(self._awaiting_prompt)
 
     async def paint(self) -> None:
         if self._places_changed:
@@ -142,7 +141,7 @@ class LivePane(PlacePane):
             self._frame(place)
         self._shown_id = place.id
         if self._unread.pop(place.id, 0):
-            self._places.refresh()
+            self._places.refresh_changed()
         self._transcript.present(self._drafts.get(place.id), self._when_empty(place), to_end=moved)
 
     async def on_rows_moved(self) -> None:
@@ -179,6 +178,9 @@ class LivePane(PlacePane):
         self._input.focus()
         self.invalidate()
 
+    def action_find(self) -> None:
+        self.app.push_screen(find_place(self._places))
+
     def action_leave(self) -> None:
         self._places.focus()
 
@@ -209,14 +211,20 @@ class LivePane(PlacePane):
         title = f"{what} in {self.place.label}?"
         self.app.push_screen(Confirm(title, outcome, partial(work, self.place)))
 
+    def _note_draft(self, draft: DraftChanged) -> None:
+        is_new = self._drafts.pop(draft.place_id, None) is None
+        self._awaiting_prompt.discard(draft.place_id)
+        if draft.status:
+            self._drafts[draft.place_id] = draft
+            self._awaiting_prompt |= {draft.place_id} if is_new else set()
+
     def _show_badges(self) -> None:
         self._has_news = False
-        self._places.refresh()
+        self._places.refresh_changed()
 
     def _frame(self, place: Place) -> None:
         parts = (place.label, place.server_name, self.engine.profile.mode(place.id))
-        title = one_line(" · ".join(filter(None, parts)))
-        self._conversation.border_title = title
+        entitle(self._conversation, one_line(" · ".join(filter(None, parts))))
         self._input.display = place == CONSOLE
         self._input.placeholder = one_line(f"Say something to {self.engine.name}…").plain
         if self.check_action("retry", ()) != self._could_retry:
@@ -231,11 +239,8 @@ class LivePane(PlacePane):
         return f"Nothing yet. Mention or name {self.engine.name} there, and it will answer."
 
     def _cells(self, place: Place) -> list[Content]:
-        is_heard = place.kind in (
-            PlaceKind.CONSOLE,
-            PlaceKind.VOICE,
-        ) or self.engine.channels.listens(place)
-        name = f"› {place.name}" if place.parent_id else place.label
+        always = place.kind in (PlaceKind.CONSOLE, PlaceKind.VOICE)
+        is_heard, name = always or self.engine.channels.listens(place), short_label(place)
         unread = self._unread[place.id]
         badge = plain(min(unread, 999), "b $text-accent") if unread else plain("")
         if self.engine.history.places.standing(place.id) is Standing.WAITING:

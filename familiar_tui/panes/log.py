@@ -4,13 +4,13 @@ import logging
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.content import Content
 
 from familiar_engine.engine import Engine
 from familiar_engine.logs import LogLine
 from familiar_tui.panes.pane import Pane
 from familiar_tui.widgets.feed import Feed
-from familiar_tui.widgets.text import BAD, MUTED, WARY, plain
+from familiar_tui.widgets.lines import Paragraph
+from familiar_tui.widgets.text import BAD, MUTED, WARY, entitle, plain
 
 _LINES_SHOWN = 200
 
@@ -24,7 +24,7 @@ class LogPane(Pane):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._feed: Feed[LogLine] = Feed(self._draw, classes="box")
+        self._feed: Feed[LogLine] = Feed(self._draw)
         self._warnings_only = False
         self._painted_count = 0
 
@@ -42,8 +42,8 @@ class LogPane(Pane):
         self._painted_count = self.engine.recent_log.count
         least = logging.WARNING if self._warnings_only else logging.NOTSET
         lines = [line for line in self.engine.recent_log.lines if line.level >= least]
-        self._feed.border_title = "Warnings" if self._warnings_only else "Log"
-        self._feed.border_subtitle = "logs/familiar.log holds the rest"
+        title = "Warnings" if self._warnings_only else "Log"
+        entitle(self._feed, plain(title), plain("logs/familiar.log holds the rest"))
         self._feed.show(lines[-_LINES_SHOWN:], "Nothing has gone wrong. Press w to see everything.")
 
     def action_warnings(self) -> None:
@@ -54,7 +54,7 @@ class LogPane(Pane):
         if self.engine.recent_log.count != self._painted_count:
             self.invalidate()
 
-    def _draw(self, line: LogLine) -> tuple[Content, Content]:
+    def _draw(self, line: LogLine) -> list[Paragraph]:
         time = plain(f"{line.at.astimezone(self.engine.settings.zone):%H:%M:%S}  ", MUTED)
         style = BAD if line.level > logging.WARNING else WARY if line.level > logging.INFO else ""
-        return time, plain(line.text, style)
+        return [(time, plain(line.text, style))]

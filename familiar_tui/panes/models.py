@@ -9,20 +9,20 @@ from familiar_engine.config.settings import LlmSettings
 from familiar_engine.domain.calls import Call, Slot
 from familiar_engine.domain.events import CallFinished, FilesChanged
 from familiar_engine.engine import Engine
+from familiar_engine.rhythm.times import midnight
 from familiar_engine.store.calls import Totals
 from familiar_tui.panes.pane import Pane
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.widgets.attempts import failure_of
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.status import start_of_today
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome, one_line, plain
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome, entitle, one_line, plain
 from familiar_tui.wording import dollars, duration
 
 _CALLS_SHOWN = 200
 _SLOT_COLUMNS = (
     Column("Slot", width=21),
-    Column("Model", share=3),
-    Column("Fallback", share=2, needs=110),
+    Column("Model", share=3, most=56),
+    Column("Fallback", share=2, most=44, needs=110),
     Column("Temp", width=4, align="right", needs=90),
     Column("Calls", width=5, align="right"),
     Column("1st word", width=8, align="right"),
@@ -31,7 +31,7 @@ _SLOT_COLUMNS = (
 _CALL_COLUMNS = (
     Column("Time", width=8),
     Column("Slot", width=21, needs=110),
-    Column("Model"),
+    Column("Model", most=32),
     Column("1st word", width=8, align="right"),
     Column("In all", width=7, align="right", needs=90),
     Column("Tokens", width=11, align="right"),
@@ -43,7 +43,6 @@ _CALL_COLUMNS = (
 class ModelsPane(Pane):
     DEFAULT_CSS = """
     ModelsPane {
-        #slots { height: 10; }
         #calls { height: 1fr; }
         Outcome { padding: 0 2; max-height: 4; }
     }
@@ -63,12 +62,13 @@ class ModelsPane(Pane):
         self._slots: Rows[Slot] = Rows(
             _SLOT_COLUMNS, self._slot_cells, str, title="Slots, today", id="slots"
         )
+        self._slots.styles.height = len(Slot) + 3
         self._calls: Rows[Call] = Rows(
             _CALL_COLUMNS,
             self._call_cells,
             lambda call: call,
             title="Latest calls",
-            empty=" None yet. Press t to test the slot above.",
+            empty="None yet. Press t to test the slot above.",
             id="calls",
         )
         self._outcome = Outcome()
@@ -80,7 +80,9 @@ class ModelsPane(Pane):
 
     async def paint(self) -> None:
         calls = self.engine.history.calls
-        self._totals = await calls.totals(start_of_today(self.engine))
+        self._totals = await calls.totals(
+            midnight(self.engine.clock.now(), self.engine.settings.zone)
+        )
         self._slots.show(list(Slot))
         latest = await calls.latest(_CALLS_SHOWN)
         self._calls.show(latest, at=None if self._calls.has_focus or not latest else latest[0])
@@ -122,7 +124,7 @@ class ModelsPane(Pane):
         purpose = LlmSettings.model_fields[self._slot].description
         if missing := self.engine.models.targets(self._slot)[0].missing_key:
             purpose = f"With no {missing}, the embedded model stands in."
-        self._slots.border_subtitle = one_line(purpose)
+        entitle(self._slots, note=one_line(purpose))
 
     def _slot_cells(self, slot: Slot) -> list[Content]:
         settings = self.engine.settings.llm.slot(slot)

@@ -1,6 +1,7 @@
 """Dialogs. One that saves stays open until saving works, so nothing typed is lost."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -8,9 +9,10 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Button, Static, TextArea
+from textual.widgets.button import ButtonVariant
 
 from familiar_engine.domain.text import printable
-from familiar_tui.widgets.attempts import failure_of
+from familiar_tui.widgets.attempts import Work, failure_of, if_slow
 from familiar_tui.widgets.text import BAD, WARY, Outcome, one_line, plain
 
 
@@ -24,6 +26,7 @@ class Dialog(ModalScreen[None]):
             background: $surface; border: round $primary;
             border-title-color: $text-primary; border-title-style: bold;
         }
+        &.covered #frame { visibility: hidden; }
         Outcome, .buttons { margin-top: 1; }
         Input, TextArea { background: $panel; }
         TextArea { height: 10; margin-top: 1; padding: 0 1; }
@@ -31,6 +34,7 @@ class Dialog(ModalScreen[None]):
     """
     BINDINGS = [Binding("escape", "cancel"), Binding("ctrl+s", "accept", priority=True)]
     ACCEPT = "Save  ^s"
+    VARIANT: ButtonVariant = "primary"
 
     def __init__(self, title: str) -> None:
         super().__init__()
@@ -48,7 +52,7 @@ class Dialog(ModalScreen[None]):
                     "Cancel  esc" if self.ACCEPT else "Close  esc", id="cancel", compact=True
                 )
                 if self.ACCEPT:
-                    yield Button(self.ACCEPT, "primary", id="accept", compact=True)
+                    yield Button(self.ACCEPT, self.VARIANT, id="accept", compact=True)
 
     def body(self) -> Iterable[Widget]:
         return ()
@@ -59,18 +63,32 @@ class Dialog(ModalScreen[None]):
     def has_changes(self) -> bool:
         return False
 
-    async def on_button_pressed(self, pressed: Button.Pressed) -> None:
-        await self.run_action(str(pressed.button.id))
+    def on_screen_suspend(self) -> None:
+        self.set_class(self in self.app.screen_stack, "covered")
 
-    async def on_input_submitted(self) -> None:
-        await self.action_accept()
+    def on_screen_resume(self) -> None:
+        self.remove_class("covered")
+
+    def on_button_pressed(self, pressed: Button.Pressed) -> None:
+        if pressed.button.id == "accept":
+            self.submit()
+        else:
+            self.action_cancel()
+
+    def on_input_submitted(self) -> None:
+        self.submit()
+
+    def submit(self) -> None:
+        """In the app's loop, as a key's action is, which leaves the dialog free to paint."""
+        self.app.call_later(self.action_accept)
 
     async def action_accept(self) -> None:
         if not self.is_active:
             return
-        if failure := await failure_of(self.accept):
-            self._outcome.show(failure, BAD)
-        elif self.is_active:
+        with if_slow(partial(self._outcome.show, "Working…")):
+            failure = await failure_of(self.accept)
+        self._outcome.show(failure, BAD)
+        if not failure and self.is_active:
             self.dismiss()
 
     def action_cancel(self) -> None:
@@ -83,9 +101,10 @@ class Dialog(ModalScreen[None]):
 
 class Confirm(Dialog):
     ACCEPT = "Yes  y"
+    VARIANT = "error"
     BINDINGS = [Binding("y", "accept"), Binding("n", "cancel")]
 
-    def __init__(self, title: str, consequence: str, act: Callable[[], Awaitable[object]]) -> None:
+    def __init__(self, title: str, consequence: str, act: Work) -> None:
         super().__init__(title)
         self._consequence = consequence
         self._act = act
@@ -98,6 +117,8 @@ class Confirm(Dialog):
 
 
 class TextEditor(Dialog):
+    DEFAULT_CSS = "TextEditor #frame { max-width: 110; TextArea { height: 52vh; } }"
+
     def __init__(
         self, title: str, hint: str, text: str, save: Callable[[str], Awaitable[object]]
     ) -> None:

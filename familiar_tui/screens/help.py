@@ -1,15 +1,17 @@
-"""Every key, listed from the bindings themselves."""
+"""Things to read: every key, listed from the bindings themselves, and all that is wrong."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
+from textual.app import App
 from textual.binding import Binding
-from textual.containers import VerticalScroll
-from textual.content import Content
 from textual.dom import DOMNode
 from textual.widget import Widget
-from textual.widgets import Static
 
 from familiar_tui.screens.dialog import Dialog
+from familiar_tui.widgets.lines import Paragraph
+from familiar_tui.widgets.page import Page
+from familiar_tui.widgets.text import BAD, KEY, NOTHING, plain
 
 _INTRODUCTION = (
     "Tab moves between boxes. While you are typing, esc gives the letter keys back. "
@@ -24,8 +26,13 @@ def actions_of(node: DOMNode) -> Iterator[Binding]:
             yield from (each for each in vars(kind).get("BINDINGS", ()) if each.tooltip)
 
 
+def key_of(app: App[Any], binding: Binding) -> str:
+    first = binding.key.split(",")[0]
+    return first and app.get_key_display(binding.with_key(first, binding.key_display))
+
+
 class Help(Dialog):
-    DEFAULT_CSS = "Help { #frame { height: 100%; } VerticalScroll { height: 1fr; } }"
+    DEFAULT_CSS = "Help { #frame { height: 100%; } Page { height: 1fr; } }"
     BINDINGS = [Binding("question_mark,f1", "cancel")]
     ACCEPT = ""
 
@@ -34,12 +41,25 @@ class Help(Dialog):
         self._sections = sections
 
     def body(self) -> Iterable[Widget]:
-        lines = [Content(_INTRODUCTION)]
+        paragraphs: list[Paragraph] = [(NOTHING, plain(_INTRODUCTION))]
         for title, bindings in self._sections:
-            lines.append(Content.styled(f"\n{title}", "b $text-primary"))
-            for binding in bindings:
-                key = self.app.get_key_display(
-                    binding.with_key(binding.key.split(",")[0], binding.key_display)
-                )
-                lines.append(Content.assemble((f"{key:>7}  ", "$text-accent"), binding.tooltip))
-        yield VerticalScroll(Static(Content("\n").join(lines)))
+            paragraphs.append((NOTHING, plain(f"\n{title}", "b $text-primary")))
+            paragraphs += [
+                (plain(f"{key_of(self.app, each):>6}  ", KEY), plain(each.tooltip))
+                for each in bindings
+            ]
+        yield Page.of(paragraphs)
+
+
+class Troubles(Dialog):
+    DEFAULT_CSS = "Troubles Page { height: 55vh; }"
+    BINDINGS = [Binding("exclamation_mark", "cancel")]
+    ACCEPT = ""
+
+    def __init__(self, troubles: Sequence[str]) -> None:
+        super().__init__("What is wrong")
+        self._troubles = troubles
+
+    def body(self) -> Iterable[Widget]:
+        marked = [(plain("! ", f"b {BAD}"), plain(each)) for each in self._troubles]
+        yield Page.of(marked or [(NOTHING, plain("Nothing is wrong just now."))])

@@ -1,93 +1,50 @@
 """The control panel of one running familiar."""
 
 import asyncio
-from collections.abc import Callable, Iterator
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.command import DiscoveryHit, Hit, Hits, Provider
-from textual.containers import Horizontal
-from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Static, Tab, Tabs
 
 from familiar_engine.config.files import read_text
 from familiar_engine.config.folders import DataFolder
-from familiar_engine.domain.calls import Slot
 from familiar_engine.engine import Engine
-from familiar_engine.providers.embedded_servers import why_unavailable
 from familiar_tui.panes.cast.pane import CastPane
-from familiar_tui.panes.channels import ChannelsPane
+from familiar_tui.panes.channels.pane import ChannelsPane
 from familiar_tui.panes.context.pane import ContextPane
 from familiar_tui.panes.live import LivePane
 from familiar_tui.panes.log import LogPane
 from familiar_tui.panes.memory.pane import MemoryPane
 from familiar_tui.panes.models import ModelsPane
-from familiar_tui.panes.pane import Pane, PlacePane
+from familiar_tui.panes.pane import Pane
+from familiar_tui.panes.places import PlacePane
 from familiar_tui.panes.rhythm.pane import RhythmPane
 from familiar_tui.panes.voice.pane import VoicePane
 from familiar_tui.screens.dialog import TextEditor
-from familiar_tui.screens.help import Help, actions_of
+from familiar_tui.screens.help import Help, Troubles, actions_of
+from familiar_tui.screens.palette import Actions, SettingsByName
 from familiar_tui.screens.picker import Picker
 from familiar_tui.screens.profile_form import ProfileForm
 from familiar_tui.screens.settings_form import SettingsMenu
 from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.widgets.attempts import attempt
-from familiar_tui.widgets.key_bar import KeyBar
+from familiar_tui.widgets.bars import KeyBar, TabBar
 from familiar_tui.widgets.status import StatusBar
+from familiar_tui.widgets.text import keyed
+from familiar_tui.widgets.troubles import why_no_model
 
 PANES = (
     *(LivePane, ChannelsPane, ContextPane, ModelsPane, VoicePane),
     *(MemoryPane, CastPane, RhythmPane, LogPane),
 )
-_SHORTCUTS = (
-    "[b $footer-key-foreground]^t[/] [@click=screen.setup]set-up[/]",
-    "[b $footer-key-foreground]^o[/] [@click=screen.switch]switch[/]",
-)
-
-
-class Actions(Provider):
-    """Offers the palette every action of the panel and of its panes."""
-
-    async def discover(self) -> Hits:
-        for name, run in self._actions():
-            yield DiscoveryHit(name, run)
-
-    async def search(self, query: str) -> Hits:
-        matcher = self.matcher(query)
-        for name, run in self._actions():
-            if score := matcher.match(name):
-                yield Hit(score, matcher.highlight(name), run)
-
-    def _actions(self) -> Iterator[tuple[str, Callable[[], object]]]:
-        panel = self.screen
-        assert isinstance(panel, Panel)
-        for binding in actions_of(panel):
-            yield binding.tooltip, partial(panel.run_action, binding.action)
-        for pane in panel.panes:
-            for binding in actions_of(pane):
-                yield (
-                    f"{pane.TITLE}: {binding.tooltip}",
-                    partial(panel.run_in, pane, binding.action),
-                )
 
 
 class Panel(Screen[None]):
-    DEFAULT_CSS = """
-    Panel {
-        #tabs { height: 1; background: $surface; }
-        .shortcut { width: auto; padding: 0 1; link-style: none; }
-        Tabs { width: 1fr; height: 1; }
-        Tabs.narrow Tab { padding: 0 0 0 1; }
-        Underline { display: none; }
-        #tabs-list-bar, #tabs-scroll { height: 1; }
-        Tab.-active { color: $text-primary; background: $primary 25%; text-style: bold; }
-        & > ContentSwitcher { height: 1fr; }
-    }
-    """
     AUTO_FOCUS = ""
-    COMMANDS = {Actions}
+    BLANK = True
+    COMMANDS = {Actions, SettingsByName}
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (170, "-wide")]
     BINDINGS = [
         *(
             Binding(
@@ -103,6 +60,7 @@ class Panel(Screen[None]):
         Binding("comma", "settings", show=False, tooltip="Edit the settings"),
         Binding("p", "persona", show=False, tooltip="Edit the persona"),
         Binding("P", "profile", show=False, tooltip="Edit the profile, and see its key"),
+        Binding("exclamation_mark", "troubles", show=False, tooltip="See all that is wrong"),
         Binding("ctrl+p", "app.command_palette", "menu", priority=True),
         Binding("question_mark,f1", "help", "help", tooltip="Show help"),
         Binding("ctrl+q", "app.quit", "quit", priority=True),
@@ -110,79 +68,76 @@ class Panel(Screen[None]):
 
     def __init__(self, engine: Engine, data: DataFolder) -> None:
         super().__init__()
-        self._engine = engine
-        self._data = data
+        self.engine = engine
         self.panes: list[Pane] = [kind(engine) for kind in PANES]
-        tabs = (Tab(f"{n} {pane.TITLE}", id=pane.id) for n, pane in enumerate(self.panes, 1))
-        self._tabs = Tabs(*tabs)
-        self._tabs.can_focus = False
-        self._shortcuts = [Static(each, classes="shortcut") for each in _SHORTCUTS]
-        self._switcher = ContentSwitcher(*self.panes, initial=self.panes[0].id)
+        self.pane = self.panes[0]
+        self._data = data
+        self._tabs = TabBar(
+            {f"{n} {x.TITLE}": f"screen.show({x.id!r})" for n, x in enumerate(self.panes, 1)},
+            keyed("^t", "set-up", "screen.setup"),
+            keyed("^o", "switch", "screen.switch"),
+        )
+        self._status = StatusBar(engine, self._tabs)
+        self._mounting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
-        yield StatusBar(self._engine)
-        yield Horizontal(self._tabs, *self._shortcuts, id="tabs")
-        yield self._switcher
+        yield self._status
+        yield self.pane
         yield KeyBar()
 
     def on_mount(self) -> None:
-        if why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0]):
+        self.pane.take_focus()
+        if why_no_model(self.engine):
             self.call_after_refresh(self.action_setup)
+        self.call_after_refresh(self.run_worker, self._mount_the_rest)
 
-    def on_resize(self) -> None:
-        """Shortcuts give way to the tabs. Help lists them too."""
-        spare = self.size.width - sum(len(f" 1 {pane.TITLE} ") for pane in self.panes)
-        self._tabs.set_class(spare < 0, "narrow")
-        for shortcut, markup in zip(self._shortcuts, _SHORTCUTS, strict=True):
-            spare -= Content.from_markup(f" {markup} ").cell_length
-            shortcut.display = spare >= 0
+    async def action_show(self, pane_id: str) -> None:
+        await self._show(next(pane for pane in self.panes if pane.id == pane_id))
 
-    def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
-        activated.stop()
-        self.action_show(self._tabs.active)
-
-    def action_show(self, pane_id: str) -> None:
-        self._show(self._switcher.get_child_by_id(pane_id, Pane))
-
-    async def run_in(self, pane: Pane, action: str) -> None:
-        self._show(pane)
+    async def run_in(self, pane: Pane, binding: Binding) -> None:
+        await self._show(pane)
+        pane.ready_for(binding.action.partition("(")[0])
         await pane.repaint()
-        await pane.run_action(action)
+        if not await self.app.run_action(binding.action, pane):
+            self.notify(f"“{binding.tooltip}” does not apply just now.")
 
-    async def action_in_pane(self, action: str) -> None:
+    async def action_in_pane(self, action: str, *parameters: str) -> None:
         """For a link in a pane, whose own widget does not have the pane's actions."""
-        if pane := self._switcher.visible_content:
-            await pane.run_action(action)
+        await self.app.run_action(("", action, parameters), self.pane)
 
     def unsaved_work(self) -> str:
         """What leaving would lose, as a sentence, or nothing."""
-        names = self.query_one(CastPane).unsaved_names()
+        cast = next(pane for pane in self.panes if isinstance(pane, CastPane))
+        names = cast.unsaved_names()
         return f"Unsaved edits to {', '.join(names)} in Cast would be lost." if names else ""
 
+    def action_troubles(self) -> None:
+        self.app.push_screen(Troubles(self._status.troubles()))
+
     def action_setup(self) -> None:
-        self.app.push_screen(Setup(self._engine))
+        self.app.push_screen(Setup(self.engine))
 
     def action_switch(self) -> None:
-        picker = Picker(self._data, self._engine.files.folder.id, warning=self.unsaved_work())
+        picker = Picker(self._data, self.engine.files.folder.id, warning=self.unsaved_work())
         self.app.push_screen(picker)
 
     def action_settings(self) -> None:
-        self.app.push_screen(SettingsMenu(self._engine))
+        self.app.push_screen(SettingsMenu(self.engine))
 
     def action_persona(self) -> None:
         async def edit() -> None:
-            path = self._engine.files.persona_file
+            path = self.engine.files.persona_file
             before = await asyncio.to_thread(read_text, path)
             hint = f"This is {path.name}. It leads every prompt, followed by memory/self/."
-            save = partial(self._engine.change_persona, path, before)
-            self.app.push_screen(TextEditor(f"Who {self._engine.name} is", hint, before, save))
+            save = partial(self.engine.change_persona, path, before)
+            self.app.push_screen(TextEditor(f"Who {self.engine.name} is", hint, before, save))
 
         attempt(self, edit)
 
     def action_profile(self) -> None:
         async def edit() -> None:
-            fingerprint = await self._engine.fingerprint()
-            self.app.push_screen(ProfileForm(self._engine, fingerprint))
+            fingerprint = await self.engine.fingerprint()
+            self.app.push_screen(ProfileForm(self.engine, fingerprint))
 
         attempt(self, edit)
 
@@ -193,17 +148,30 @@ class Panel(Screen[None]):
             Binding("ctrl+p", "", tooltip="Find any action, or change the theme"),
             *actions_of(self.app),
         ]
-        here, *others = (
-            (pane.TITLE, list(actions_of(pane)))
-            for pane in sorted(self.panes, key=lambda each: not each.display)
-        )
+        here, *others = ((pane.TITLE, list(actions_of(pane))) for pane in self.nearest_first())
         self.app.push_screen(Help([here, ("Anywhere", anywhere), *others]))
 
-    def _show(self, pane: Pane) -> None:
-        leaving = self._switcher.visible_content
-        if isinstance(pane, ContextPane) and isinstance(leaving, PlacePane):
-            pane.place = leaving.place
-        self._tabs.active = str(pane.id)
-        self._switcher.current = pane.id
+    def nearest_first(self) -> list[Pane]:
+        return sorted(self.panes, key=lambda each: each is not self.pane)
+
+    async def _show(self, pane: Pane) -> None:
+        await self._have(pane)
+        if isinstance(pane, ContextPane) and isinstance(self.pane, PlacePane):
+            pane.place = self.pane.place
+        self.pane.display = False
+        self.pane, pane.display = pane, True
+        self._tabs.activate(self.panes.index(pane))
         if not pane.has_focus_within:
             pane.take_focus()
+
+    async def _mount_the_rest(self) -> None:
+        """One at a time, behind the first paint."""
+        for pane in self.panes:
+            await self._have(pane)
+
+    async def _have(self, pane: Pane) -> None:
+        if not pane.is_mounted:
+            async with self._mounting:
+                if not pane.is_mounted and self.is_running:
+                    pane.display = False
+                    await self.mount(pane)

@@ -17,15 +17,14 @@ from familiar_engine.config.files import read_text
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import BAD, MUTED, Outcome, one_line
+from familiar_tui.widgets.text import BAD, MUTED, Outcome, keyed, one_line
 
 _KEYS = (
-    "[b $text-accent]enter[/] [@click=screen.open]open[/]   "
-    "[b $text-accent]n[/] [@click=screen.new]new familiar[/]   "
-    "[b $text-accent]c[/] [@click=screen.card]import a card[/]   "
-    "{back}[b $text-accent]^q[/] [@click=app.quit]quit[/]"
+    keyed("enter", "open", "screen.open"),
+    keyed("n", "new familiar", "screen.new"),
+    keyed("c", "import a card", "screen.card"),
 )
-_BACK = "[b $text-accent]esc[/] [@click=screen.back]back[/]   "
+_BACK, _QUIT = keyed("esc", "back", "screen.back"), keyed("^q", "quit", "app.quit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +70,7 @@ class Picker(Screen[None]):
             yield Static("[b $text-accent]*  F A M I L I A R  *[/]")
             yield Static("A character for your Discord server", classes="hint")
             yield self._rows
-            yield Static(_KEYS.format(back=_BACK if self._running_id else ""))
+            yield Static(Content("   ").join([*_KEYS, *[_BACK] * bool(self._running_id), _QUIT]))
             yield self._outcome
 
     async def show_waking(self, familiar_id: str) -> None:

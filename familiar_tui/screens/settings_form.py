@@ -18,32 +18,41 @@ class SettingsForm(Form):
         """`prefix` names a group, and is empty for the top of the file. A place has its own."""
         save = partial(engine.channels.change, place) if place else engine.change_settings
         values = engine.profile.sidecar(place.id) if place else engine.settings
-        super().__init__(title, _groups(type(values))[prefix], values, save, prefix)
+        super().__init__(title, groups(type(values))[prefix], values, save, prefix)
+
+    @staticmethod
+    def of_group(engine: Engine, prefix: str, first_key: str = "") -> "SettingsForm":
+        form = SettingsForm(engine, f"Settings: {_name_of(prefix)}", prefix)
+        form.first_key = first_key
+        return form
 
 
 class SettingsMenu(Choose):
     """Every group of settings. It stays open beneath the form, for the next one."""
 
     def __init__(self, engine: Engine) -> None:
-        async def open_form(name: str, prefix: str) -> None:
-            self.app.push_screen(SettingsForm(engine, f"Settings: {name}", prefix))
+        async def open_form(prefix: str) -> None:
+            self.app.push_screen(SettingsForm.of_group(engine, prefix))
 
         async def open_subagents() -> None:
             self.app.push_screen(SubagentsMenu(engine))
 
         options = []
-        for prefix, settings in _groups(Settings).items():
-            name = prefix.rstrip(".") or "general"
+        for prefix, settings in groups(Settings).items():
             keys = ", ".join(setting.key.removeprefix(prefix) for setting in settings)
-            options.append(Option(name, keys, partial(open_form, name, prefix)))
+            options.append(Option(_name_of(prefix), keys, partial(open_form, prefix)))
         options.append(Option("subagents", "those it may hand a task to", open_subagents))
         super().__init__("Settings", options, hint="Schedules and routes are in Rhythm (8).")
 
 
-def _groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
+def groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
     """By their top table, but each slot and each mode is a group of its own."""
-    groups: dict[str, list[Setting]] = {}
+    found: dict[str, list[Setting]] = {}
     for setting in settings_of(model).values():
         tables = setting.path[:-1][: 2 if setting.path[0] in ("llm", "modes") else 1]
-        groups.setdefault("".join(f"{table}." for table in tables), []).append(setting)
-    return groups
+        found.setdefault("".join(f"{table}." for table in tables), []).append(setting)
+    return found
+
+
+def _name_of(prefix: str) -> str:
+    return prefix.rstrip(".") or "general"

@@ -28,12 +28,12 @@ class SubagentsMenu(Choose):
         self._engine = engine
 
     def on_screen_resume(self) -> None:
-        self._options.show(
-            [
-                Option(name, each.description, partial(self._edit, name, each))
-                for name, each in self._engine.settings.subagents.items()
-            ]
-        )
+        self._options = [
+            Option(name, each.description, partial(self._edit, name, each))
+            for name, each in self._engine.settings.subagents.items()
+        ]
+        self._rows.show(self._options)
+        self._fit()
 
     def action_new(self) -> None:
         async def begin(typed: str) -> None:
@@ -44,7 +44,7 @@ class SubagentsMenu(Choose):
         self.app.push_screen(Ask("New subagent", "One word, such as archivist.", "", begin))
 
     def action_delete(self) -> None:
-        if option := self._options.current:
+        if option := self._rows.current:
             delete = partial(self._save, option.name, None)
             self.app.push_screen(
                 Confirm(f"Delete {option.name}?", "It is taken out of character.toml.", delete)

@@ -1,98 +1,78 @@
 """A running record, wrapped beside a margin. It follows its end unless scrolled back."""
 
-import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 from textual.content import Content
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
-from textual.strip import Strip
 
-from familiar_tui.widgets.text import MUTED, plain, strips
+from familiar_tui.widgets.lines import Lines, Paragraph, wrapped
 
 Entry = TypeVar("Entry", bound=Hashable)
-_SCREENS_AT_FIRST = 2
+_SCREENS_AT_A_TIME = 2
 
 
-class Feed(ScrollView, Generic[Entry], can_focus=True):
-    """`draw` gives an entry's margin and body. Its result is kept until the look changes."""
+class Feed(Lines, Generic[Entry], can_focus=True):
+    """Wrapping is slow, so earlier entries wait until someone scrolls back to them."""
 
-    DEFAULT_CSS = "Feed { overflow-x: hidden; scrollbar-gutter: stable; padding-left: 1; }"
+    DEFAULT_CSS = "Feed { scrollbar-gutter: stable; }"
 
     def __init__(
-        self, draw: Callable[[Entry], tuple[Content, Content]], *, classes: str = ""
+        self, draw: Callable[[Entry], Iterable[Paragraph]], title: str = "", classes: str = "box"
     ) -> None:
-        super().__init__(classes=classes)
-        self.entries: Sequence[Entry] = ()
-        self._draw = draw
-        self._empty = ""
-        self._lines: list[Strip] = []
-        self._drawn: dict[Entry, list[Strip]] = {}
-        self._look: object = None
-        self._screens: float = _SCREENS_AT_FIRST
+        """What `draw` gives for an entry is kept until the width changes."""
+        super().__init__(title, classes=classes)
+        self._entries: Sequence[Entry] = ()
+        self._paragraphs_of = draw
+        self._wrapped: dict[Entry, list[Content]] = {}
+        self._wrapped_in = Size()
 
     def show(self, entries: Sequence[Entry], empty: str = "", *, to_end: bool = False) -> None:
-        self.entries, self._empty = entries, empty
-        width = self.scrollable_content_region.width
-        if not width:
-            return
-        if self._look != (look := (width, self.app.theme)):
-            self._look, self._drawn = look, {}
-        to_end = to_end or self.scroll_y >= self.max_scroll_y
-        if to_end:
-            self._screens = _SCREENS_AT_FIRST
-        self._lines = self._lay_out_latest(width)
-        self._lines = self._lines or strips(self, plain(empty, MUTED), width)
-        self.virtual_size = Size(width, len(self._lines))
-        if to_end:
-            self.scroll_end(animate=False, immediate=True, force=True)
-        self.refresh()
+        self._entries, self.empty = entries, empty
+        if not self.room:
+            self._wrapped_in = Size()
+        elif to_end or self.scroll_y >= self.max_scroll_y:
+            self._lay_out(0, _SCREENS_AT_A_TIME * self.size.height)
+        else:
+            self._lay_out_again()
+
+    def forget_drawing(self) -> None:
+        self._wrapped = {}
+
+    def on_resize(self) -> None:
+        if self._wrapped_in != (self.room, self.size.height):
+            self.show(self._entries, self.empty, to_end=True)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if new_value < min(old_value, self.max_scroll_y) and self._screens != math.inf:
-            self._screens = math.inf
+        if new_value < min(old_value, self.max_scroll_y, self.size.height):
             self.call_later(self._lay_out_earlier)
 
-    def forget_drawing(self) -> None:
-        self._drawn = {}
-
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_later(self.on_resize))
-
-    def on_unmount(self) -> None:
-        # Or else the app would keep it, and through it a stopped engine.
-        self.app.theme_changed_signal.unsubscribe(self)
-
-    def on_resize(self) -> None:
-        self.show(self.entries, self._empty, to_end=True)
-
-    def render_line(self, y: int) -> Strip:
-        index = y + self.scroll_offset.y
-        if index < len(self._lines):
-            return self._lines[index]
-        return Strip.blank(self.size.width, self.rich_style)
-
     def _lay_out_earlier(self) -> None:
-        from_end = self.max_scroll_y - self.scroll_y
-        self.show(self.entries, self._empty)
-        self.scroll_to(y=self.max_scroll_y - from_end, animate=False, immediate=True)
+        if self.scroll_y < self.size.height:
+            more = _SCREENS_AT_A_TIME * self.size.height
+            self._lay_out(self.max_scroll_y - self.scroll_y, len(self._lines) + more)
 
-    def _lay_out_latest(self, width: int) -> list[Strip]:
-        """Wrapping is slow, so earlier entries wait until someone scrolls back."""
-        earlier, self._drawn = self._drawn, {}
-        lines: list[Strip] = []
-        for entry in reversed(self.entries):
-            if len(lines) > self._screens * self.size.height:
+    def _lay_out_again(self) -> None:
+        """From the same entry as before, so that what is being read stays where it is."""
+        oldest = next(reversed(self._wrapped), None)
+        start = self._entries.index(oldest) if oldest in self._entries else 0
+        self.set_lines(self._latest(self._entries[start:], float("inf")))
+
+    def _lay_out(self, from_end: float, least_lines: int) -> None:
+        self._lines = self._latest(self._entries, least_lines)
+        self.virtual_size = Size(0, len(self._lines))
+        self.scroll_to(y=self.max_scroll_y - from_end, animate=False, force=True)
+        self.refresh_changed()
+
+    def _latest(self, entries: Sequence[Entry], least_lines: float) -> list[Content]:
+        room = self.room
+        earlier = self._wrapped if room == self._wrapped_in.width else {}
+        self._wrapped, self._wrapped_in = {}, Size(room, self.size.height)
+        lines: list[Content] = []
+        for entry in reversed(entries):
+            if len(lines) > least_lines:
                 break
-            self._drawn[entry] = earlier.get(entry) or self._lay_out(entry, width)
-            lines[:0] = self._drawn[entry]
+            self._wrapped[entry] = earlier.get(entry) or wrapped(self._paragraphs_of(entry), room)
+            lines[:0] = self._wrapped[entry]
         return lines
-
-    def _lay_out(self, entry: Entry, width: int) -> list[Strip]:
-        margin, body = self._draw(entry)
-        indent = margin.cell_length
-        first, rest = strips(self, margin, indent)[0], Strip.blank(indent, self.rich_style)
-        lines = strips(self, body, max(1, width - indent))
-        return [Strip.join([rest if index else first, line]) for index, line in enumerate(lines)]

@@ -1,15 +1,11 @@
 """Bars and trends, drawn in block characters."""
 
-from collections.abc import Sequence
-from itertools import zip_longest
+import math
 
 from textual.content import Content
-from textual.geometry import Region
-from textual.strip import Strip
-from textual.widget import Widget
 
 from familiar_engine.voice.timing import STAGES, Meters, Waterfall
-from familiar_tui.widgets.text import MUTED, plain, strips
+from familiar_tui.widgets.text import MUTED, plain
 from familiar_tui.wording import duration
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -25,30 +21,15 @@ _STAGE_STYLES = (
 _LABEL_WIDTH, _FIGURE_WIDTH = 13, 8
 
 
-class Lines(Widget):
-    """A box of lines, none of which wraps. Changing them costs no layout."""
-
-    DEFAULT_CSS = "Lines { padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }"
-
-    def __init__(self, title: str, id: str) -> None:
-        super().__init__(id=id, classes="box")
-        self.border_title = title
-        self._lines: Sequence[Content] = ()
-
-    def show(self, lines: Sequence[Content]) -> None:
-        before, self._lines = self._lines, lines
-        for y, (old, new) in enumerate(zip_longest(before, lines, fillvalue=Content())):
-            if not old.is_same(new):
-                self.refresh(Region(0, y, self.size.width, 1))
-
-    def render_line(self, y: int) -> Strip:
-        line = self._lines[y] if y < len(self._lines) else Content()
-        return strips(self, line or Content(" "), self.size.width)[0]
-
-
-def bar(fraction: float, width: int) -> str:
+def _bar(fraction: float, width: int) -> str:
     whole, part = divmod(round(min(max(fraction, 0), 1) * width * 8), 8)
     return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
+
+
+def gauge(fraction: float, width: int, style: str = "$text-primary") -> Content:
+    """Anything above nought shows."""
+    full = min(math.ceil(fraction * width), width)
+    return Content.assemble(("━" * full, style), ("━" * (width - full), "$foreground 15%"))
 
 
 def waterfall(turn: Waterfall, width: int) -> list[Content]:
@@ -57,7 +38,7 @@ def waterfall(turn: Waterfall, width: int) -> list[Content]:
     lines, start_ms = [], 0.0
     for stage, ms, style in zip(STAGES, turn.stages_ms, _STAGE_STYLES, strict=True):
         indent = min(round(start_ms / total_ms * room), room - 1)
-        drawn = " " * indent + bar(max(ms / total_ms, 1 / 8 / room), room)
+        drawn = " " * indent + _bar(max(ms / total_ms, 1 / 8 / room), room)
         lines.append(_figure(stage, plain(drawn[:room], style), duration(ms)))
         start_ms += ms
     return [*lines, _figure("in all", plain(" " * room), duration(turn.total_ms)).stylize("b")]

@@ -6,36 +6,38 @@ from typing import Any, Generic, Literal, TypeVar
 
 from textual import events
 from textual.binding import Binding
-from textual.cache import LRUCache
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from familiar_tui.widgets.text import MUTED, plain, strips
+from familiar_tui.widgets.lines import Lines
+from familiar_tui.widgets.text import MUTED, NOTHING, plain
 
 Item = TypeVar("Item")
 _GAP = 2
-_LINES_KEPT = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """Columns with no `width` split what is left by `share`. Below `needs` cells, one is hidden."""
+    """Columns with no `width` split what is left by `share`, each up to its `most`.
+
+    One that `fits` is as wide as each row's cell. In a table narrower than `needs`, one is hidden.
+    """
 
     title: str = ""
     width: int = 0
     share: int = 1
+    most: int = 0
+    fits: bool = False
     align: Literal["left", "right"] = "left"
     needs: int = 0
 
 
-class Rows(ScrollView, Generic[Item], can_focus=True):
+class Rows(Lines, Generic[Item], can_focus=True):
     COMPONENT_CLASSES = {"rows--cursor"}
     DEFAULT_CSS = """
     Rows {
-        overflow-x: hidden;
         & > .rows--cursor { background: $foreground 9%; }
         &:focus > .rows--cursor { background: $primary 35%; }
     }
@@ -67,16 +69,14 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         title: str = "",
         empty: str = "",
         id: str | None = None,
+        classes: str = "box",
     ) -> None:
-        super().__init__(id=id, classes="box")
-        self.border_title = title
+        super().__init__(title, empty=empty, id=id, classes=classes)
         self.items: Sequence[Item] = ()
         self._columns = columns
         self._cells = cells
         self._key = key
-        self._empty = empty
         self._cursor = 0
-        self._drawn: LRUCache[Hashable, Strip] = LRUCache(_LINES_KEPT)
         self._header_height = int(any(column.title for column in columns))
 
     @property
@@ -89,29 +89,13 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
             at = self._key(self.current)
         self.items = items
         self.virtual_size = Size(0, len(items) + self._header_height)
-        keys = list(map(self._key, items))
-        self._point_at(keys.index(at) if at in keys else self._cursor)
-        self.refresh()
+        found = (index for index, item in enumerate(items) if self._key(item) == at)
+        self._point_at(self._cursor if at is None else next(found, self._cursor))
 
-    def render_line(self, y: int) -> Strip:
-        width = self.scrollable_content_region.width
-        index = y + self.scroll_offset.y - self._header_height
-        if not self.items:
-            lines = strips(self, plain(self._empty, MUTED), width)
-            return lines[y] if y < len(lines) else Strip.blank(width, self.rich_style)
-        if y < self._header_height:
-            cells: Sequence[Content] = [plain(column.title, MUTED) for column in self._columns]
-        elif index < len(self.items):
-            cells = self._cells(self.items[index])
-        else:
-            return Strip.blank(width, self.rich_style)
-        at_cursor = index == self._cursor and y >= self._header_height and self.can_focus
-        style = self.get_visual_style("rows--cursor") if at_cursor else None
-        look = (width, style or self.visual_style, self.app.theme)
-        key = (*look, *((cell.plain, tuple(cell.spans)) for cell in cells))
-        if key not in self._drawn:
-            self._drawn[key] = strips(self, self._line(cells, width), width, style)[0]
-        return self._drawn[key]
+    def go_to(self, key: Hashable) -> None:
+        """As if the operator had moved there."""
+        self.show(self.items, at=key)
+        self.post_message(self.Moved(self))
 
     def action_move(self, steps: int) -> None:
         before = self._cursor
@@ -141,18 +125,42 @@ class Rows(ScrollView, Generic[Item], can_focus=True):
         if index != self._cursor:
             self._cursor = index
             self.scroll_to_region(Region(0, index, 1, 1 + self._header_height), animate=False)
-            self.refresh()
+        self.refresh_changed()
 
-    def _line(self, cells: Sequence[Content], width: int) -> Content:
-        shown = [pair for pair in zip(self._columns, cells, strict=True) if pair[0].needs <= width]
-        spare = width - sum(column.width + _GAP for column, _ in shown)
-        shares = sum(column.share for column, _ in shown if not column.width)
+    def _strip(self, y: int) -> Strip:
+        index = y + self.scroll_offset.y - self._header_height
+        if not self.items:
+            return super()._strip(y)
+        if y < self._header_height:
+            return self._draw([plain(column.title, MUTED) for column in self._columns], self._line)
+        if index >= len(self.items):
+            return self._draw([NOTHING])
+        style = self.get_visual_style("rows--cursor") if index == self._cursor else None
+        return self._draw(self._cells(self.items[index]), self._line, style)
+
+    def _line(self, cells: Sequence[Content]) -> Content:
+        shown = [
+            (column, cell)
+            for column, cell in zip(self._columns, cells, strict=True)
+            if column.needs <= self._width and (cell or not column.fits)
+        ]
         parts = []
-        for column, cell in shown:
-            room = column.width or max(1, spare * column.share // shares)
+        for (column, cell), room in zip(shown, _widths(shown, self._width), strict=True):
             cell = cell.truncate(room, ellipsis=True)
             padding = room - cell.cell_length
             parts.append(
                 cell.pad_left(padding) if column.align == "right" else cell.pad_right(padding)
             )
-        return Content(" " * _GAP).join(parts).pad_left(1).truncate(width)
+        return Content(" " * _GAP).join(parts)
+
+
+def _widths(row: Sequence[tuple[Column, Content]], width: int) -> list[int]:
+    widths = [cell.cell_length if column.fits else column.width for column, cell in row]
+    spare = width - sum(widths) - _GAP * len(row)
+    sharing = {index: column for index, (column, _) in enumerate(row) if not widths[index]}
+    shares = sum(column.share for column in sharing.values())
+    # Those with a limit go first, and leave what they cannot use to the others.
+    for index, column in sorted(sharing.items(), key=lambda each: not each[1].most):
+        widths[index] = max(1, min(spare * column.share // shares, column.most or width))
+        spare, shares = spare - widths[index], shares - column.share
+    return widths

@@ -39,13 +39,15 @@ class SheetEditor(TextArea):
     def mark(self, problems: Sequence[Problem]) -> None:
         """Each mark lasts while its line says what it says now."""
         lines = self.document.lines
-        self._marks = {
+        marks = {
             each.line - 1: (lines[each.line - 1], each)
             for each in sorted(problems, key=lambda each: not each.is_warning)
             if each.line <= len(lines)
         }
-        self.notify_style_update()  # Empties the cache of drawn lines.
-        self.refresh()
+        if marks != self._marks:
+            self._marks = marks
+            self.notify_style_update()  # Empties the cache of drawn lines.
+            self.refresh()
 
     def get_line(self, line_index: int) -> Text:
         line = super().get_line(line_index)

@@ -1,9 +1,6 @@
 """The one way that anyone's words become something on screen."""
 
 from textual.content import Content
-from textual.strip import Strip
-from textual.style import Style
-from textual.visual import Visual
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -13,6 +10,8 @@ MUTED = "$foreground 60%"
 GOOD = "$text-success"
 WARY = "$text-warning"
 BAD = "$text-error"
+KEY = "b $footer-key-foreground"
+NOTHING = Content()
 
 
 def plain(text: object, style: str = "") -> Content:
@@ -31,17 +30,42 @@ def fitted(text: str, width: int, style: str = "") -> Content:
     return cell.pad_right(width + 1 - cell.cell_length)
 
 
-def strips(widget: Widget, content: Content, width: int, style: Style | None = None) -> list[Strip]:
-    return Visual.to_strips(
-        widget, content, width, None, style or widget.visual_style, apply_selection=False, pad=True
-    )
+def keyed(key: str, label: str, action: str) -> Content:
+    """A key and what it does. A click on the words runs `action`."""
+    words = one_line(label, f"@click={action}").truncate(16, ellipsis=True)
+    return Content.assemble((key, KEY), " ", words)
+
+
+def entitle(box: Widget, title: Content | None = None, note: Content | None = None) -> None:
+    """Words on a box's upper and lower edges. Setting them redraws it, even if they are equal."""
+    if title is not None and title.markup != (box.border_title or ""):
+        box.border_title = title
+    if note is not None and note.markup != (box.border_subtitle or ""):
+        box.border_subtitle = note
+
+
+class Line(Static):
+    """One line, which is drawn again only when it changes."""
+
+    DEFAULT_CSS = """
+    Line { height: 1; text-wrap: nowrap; text-overflow: ellipsis; link-style: none; }
+    """
+    _shown = NOTHING
+
+    def show(self, content: Content) -> None:
+        if not content.is_same(self._shown):
+            self._shown = content
+            self.update(content, layout=self.styles.is_auto_width)
 
 
 class Outcome(Static):
-    """A line that says how the last action went, and takes no room until then."""
+    """Says how things went, and takes no room while there is nothing to say."""
 
     DEFAULT_CSS = "Outcome { display: none; height: auto; }"
+    _shown = NOTHING
 
     def show(self, text: object, style: str = MUTED) -> None:
-        self.display = bool(str(text))
-        self.update(plain(text, style))
+        content = text if isinstance(text, Content) else plain(text, style)
+        if not content.is_same(self._shown):
+            self._shown, self.display = content, bool(content)
+            self.update(content)

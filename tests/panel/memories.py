@@ -69,6 +69,7 @@ async def fill_memory(engine, home):
         )
         replacing = [memories[0].id] if "viola" in text else []
         memories.append(await history.memories.add(memory, replacing))
+    await engine.mind.people.load()
     home.write("memory/lore/marsh.md", LORE)
     await engine.mind.library.write()
     engine.events.publish(MemoriesChanged())

@@ -193,7 +193,7 @@ async def test_the_palette_runs_an_action_of_another_pane(panel):
 
 async def test_the_mouse_works_too(panel):
     async with panel as operator:
-        await operator.pilot.click("Tab#channels")
+        await operator.pilot.click("TabBar", offset=(12, 0))
         await operator.sees("#cellar")
         await operator.pilot.click("KeyBar", offset=(4, 0))
         await operator.sees("Mode of console")

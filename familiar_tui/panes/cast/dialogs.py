@@ -8,10 +8,19 @@ from familiar_engine.conversation.cast.binding import binding_at
 from familiar_engine.engine import Engine
 from familiar_engine.store.cast import Amendment
 from familiar_tui.panes.cast.rows import Change, at_length, binding_label
-from familiar_tui.panes.pane import places_with_conversation
+from familiar_tui.panes.places import places_with_conversation
 from familiar_tui.screens.ask import Ask
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import Confirm, Dialog, TextEditor
+from familiar_tui.widgets.rows import Rows
+
+
+def finding(entities: Rows[Entity]) -> Dialog:
+    async def go_to(entity: Entity) -> None:
+        entities.go_to(entity.id)
+
+    options = [Option(each.name, each.text, partial(go_to, each)) for each in entities.items]
+    return Choose("Go to", options)
 
 
 def binding(engine: Engine, entity: Entity) -> Dialog:

@@ -1,20 +1,21 @@
 """The familiar's sheet and its cast: written, bound, tried out and put back as they were."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
 
 from textual.app import ComposeResult
 from textual.binding import Binding as Key
-from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.widgets import ContentSwitcher, Static
+from textual.widgets import ContentSwitcher
 
 from familiar_engine.cast.bindings import Binding
 from familiar_engine.cast.checking import problems_of
 from familiar_engine.cast.entity import FAMILIAR, Entity
 from familiar_engine.domain.events import CastChanged, FilesChanged, PlacesChanged
 from familiar_engine.engine import Engine
+from familiar_engine.facts import Problem
 from familiar_tui.panes.cast import dialogs, rows
 from familiar_tui.panes.cast.drafts import Drafts
 from familiar_tui.panes.cast.playground import Playground
@@ -24,7 +25,8 @@ from familiar_tui.screens.dialog import Confirm
 from familiar_tui.widgets.attempts import attempt
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.sheet_editor import SheetEditor
-from familiar_tui.widgets.text import BAD, MUTED, WARY, one_line, plain
+from familiar_tui.widgets.stack import Stack
+from familiar_tui.widgets.text import BAD, MUTED, WARY, Outcome, entitle, one_line, plain
 
 _EXAMPLE = (
     "Press e and write one fact a line, such as:\n"
@@ -35,11 +37,11 @@ _EXAMPLE = (
 class CastPane(Pane):
     DEFAULT_CSS = """
     CastPane {
-        #side { width: 26%; min-width: 22; max-width: 36; }
+        layout: horizontal;
         #entities { height: 1fr; }
         #bindings { height: 30%; min-height: 6; max-height: 10; }
         SheetEditor { height: 1fr; padding: 0; }
-        #problems { height: auto; max-height: 2; padding: 0 1; }
+        Outcome { max-height: 2; padding: 0 1; }
         ContentSwitcher { height: 45%; }
         #changes, Playground { height: 1fr; }
     }
@@ -57,6 +59,7 @@ class CastPane(Pane):
         Key("h", "history", "history", tooltip="Show the changes, or the playground again"),
         Key("u", "undo", "undo", tooltip="Undo the change under the cursor"),
         Key("x,delete", "delete", show=False, tooltip="Delete the entity, or the binding"),
+        Key("slash", "find", show=False, tooltip="Find an entity by name"),
         Key("d", "discard", show=False, tooltip="Discard what is not saved"),
         Key("m", "memories", show=False, tooltip="Edit the entity's memories"),
         Key("r", "rename", show=False, tooltip="Rename the entity"),
@@ -69,7 +72,7 @@ class CastPane(Pane):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._entities: Rows[Entity] = Rows(
-            (Column(width=3, align="right"), Column(), Column(width=1)),
+            (Column(width=3, align="right"), Column(), Column(fits=True)),
             self._entity_cells,
             attrgetter("id"),
             title="Cast",
@@ -80,7 +83,7 @@ class CastPane(Pane):
             lambda each: [one_line(rows.binding_label(engine, each))],
             str,
             title="Bound to",
-            empty=" Nowhere. Press b.",
+            empty="Nowhere. Press b.",
             id="bindings",
         )
         self._changes: Rows[rows.Change] = Rows(
@@ -93,14 +96,14 @@ class CastPane(Pane):
         )
         self._editor = SheetEditor(_EXAMPLE)
         self._drafts = Drafts(self._editor, engine.cast.familiar)
-        self._problems = Static(id="problems")
+        self._problems = Outcome()
         self._playground = Playground(engine)
         self._lower = ContentSwitcher(self._playground, self._changes, initial="playground")
         self._painting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
-        side = Vertical(self._entities, self._bound, id="side")
-        yield Horizontal(side, Vertical(self._editor, self._problems, self._lower))
+        yield Stack(self._entities, self._bound, classes="side")
+        yield Stack(Stack(self._editor, self._problems), self._lower, classes="pair")
 
     async def paint(self) -> None:
         async with self._painting:
@@ -109,11 +112,15 @@ class CastPane(Pane):
             self._drafts.open(entity)
             self._bound.display = entity.id != FAMILIAR
             self._bound.show(entity.bindings)
-            self._editor.border_subtitle = one_line(rows.ownership(self.engine, entity))
+            entitle(self._editor, note=one_line(rows.ownership(self.engine, entity)))
             await self._check(entity.with_text(self._editor.text))
             if self._changes.display:
                 self._changes.show(await rows.latest_changes(self.engine))
             self.refresh_bindings()
+
+    def ready_for(self, action: str) -> None:
+        if action == "undo":
+            self._lower.current = self._changes.id
 
     def unsaved_names(self) -> list[str]:
         return [each.name for each in self.engine.cast.entities if self._drafts.has(each.id)]
@@ -154,6 +161,9 @@ class CastPane(Pane):
 
     def action_back(self) -> None:
         self._entities.focus()
+
+    def action_find(self) -> None:
+        self.app.push_screen(dialogs.finding(self._entities))
 
     def action_edit(self) -> None:
         self._editor.focus()
@@ -227,18 +237,19 @@ class CastPane(Pane):
 
     async def _check(self, draft: Entity) -> None:
         unsaved = plain(" · not saved", WARY) if self._drafts.has(draft.id) else ""
-        self._editor.border_title = one_line(draft.name) + unsaved
+        entitle(self._editor, one_line(draft.name) + unsaved)
         problems = await asyncio.to_thread(problems_of, self.engine.cast, draft)
         if draft.text != self._editor.text:
             return  # Another painting is on its way.
         self._editor.mark(problems)
-        self._problems.display = bool(problems)
-        if problems:
-            row = self._editor.cursor_location[0] + 1
-            nearest = min(problems, key=lambda each: (each.line != row, each.is_warning))
-            more = plain(f" (+{len(problems) - 1})", MUTED) if problems[1:] else ""
-            self._problems.update(one_line(nearest, WARY if nearest.is_warning else BAD) + more)
+        self._problems.show(self._nearest(problems) if problems else "")
         await self._playground.show(draft)
+
+    def _nearest(self, problems: Sequence[Problem]) -> Content:
+        row = self._editor.cursor_location[0] + 1
+        nearest = min(problems, key=lambda each: (each.line != row, each.is_warning))
+        more = plain(f" (+{len(problems) - 1})", MUTED) if problems[1:] else ""
+        return one_line(nearest, WARY if nearest.is_warning else BAD) + more
 
     def _entity_cells(self, entity: Entity) -> list[Content]:
         mark = plain("")

@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
 from familiar_engine.cast.entity import Entity
 from familiar_engine.conversation.cast.trial import Trial, Tried, try_sheet
 from familiar_engine.domain.chat import Place
 from familiar_engine.engine import Engine
 from familiar_engine.facts import Fate, Step
-from familiar_tui.panes.pane import places_with_conversation
+from familiar_tui.panes.places import places_with_conversation
 from familiar_tui.screens.ask import Ask
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, one_line, plain
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Line, entitle, keyed, one_line, plain
 
 _COLUMNS = (Column(width=3, align="right"), Column(width=11), Column())
 _FATES = {
@@ -32,9 +32,8 @@ _FATES = {
 class Playground(Vertical):
     DEFAULT_CSS = """
     Playground {
-        Horizontal, #verdict { height: 1; padding: 0 1; }
-        #verdict { text-wrap: nowrap; text-overflow: ellipsis; }
-        Input, Input:focus { width: 1fr; background: $background; background-tint: $background 0%; }
+        Line { padding: 0 1; }
+        Input { padding: 0 1; }
         Rows { height: 1fr; }
     }
     """
@@ -47,16 +46,18 @@ class Playground(Vertical):
         super().__init__(id="playground", classes="box")
         self.border_title = "Playground"
         self.message = Input(
-            placeholder="t to try a message; @Name is a mention", compact=True, max_length=2000
+            placeholder="t to try a message; @Name is a mention",
+            compact=True,
+            max_length=2000,
+            classes="bare",
         )
-        self.steps: Rows[Step] = Rows(_COLUMNS, _cells, lambda step: step.line)
-        self.steps.remove_class("box")
+        self.steps: Rows[Step] = Rows(_COLUMNS, _cells, lambda step: step.line, classes="")
         self._engine = engine
         self._trial = Trial()
-        self._verdict = Static(id="verdict")
+        self._verdict = Line()
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self.message)
+        yield self.message
         yield self._verdict
         yield self.steps
 
@@ -65,9 +66,9 @@ class Playground(Vertical):
         tried = await try_sheet(engine.mind.parts, engine.cast, entity, trial)
         answers, reason = tried.decision
         verdict = plain("Answers" if answers else "Stays quiet", f"b {GOOD if answers else WARY}")
-        self._verdict.update(verdict + one_line(f": {reason}"))
+        self._verdict.show(verdict + one_line(f": {reason}"))
         self.steps.show(_steps(tried))
-        self.border_subtitle = self._choices()
+        entitle(self, note=self._choices())
 
     def on_input_changed(self, changed: Input.Changed) -> None:
         changed.stop()
@@ -103,10 +104,7 @@ class Playground(Vertical):
     def _choices(self) -> Content:
         trial = self._trial
         return Content("  ").join(
-            Content.assemble(
-                (f"{key} ", "b $footer-key-foreground"),
-                one_line(text, f"@click=screen.in_pane({action!r})").truncate(16, ellipsis=True),
-            )
+            keyed(key, text, f"screen.in_pane({action!r})")
             for key, action, text in (
                 ("a", "try_as", f"as {trial.author}"),
                 ("i", "try_in", f"in {trial.place.label}"),

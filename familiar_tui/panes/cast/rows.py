@@ -10,7 +10,6 @@ from familiar_engine.cast.entity import Entity
 from familiar_engine.cast.undoing import told
 from familiar_engine.engine import Engine
 from familiar_engine.store.cast import REVISIONS_KEPT, Amendment, Revision
-from familiar_tui.panes.pane import places_with_conversation
 from familiar_tui.widgets.rows import Column
 from familiar_tui.widgets.text import MUTED, one_line, plain
 
@@ -18,8 +17,8 @@ Change = Revision | Amendment
 
 CHANGE_COLUMNS = (
     Column(width=12, needs=70),
-    Column(share=2),
-    Column(share=2),
+    Column(share=2, most=24),
+    Column(share=2, most=24),
     Column(share=5),
 )
 _DIFF_LINES = 10
@@ -67,7 +66,7 @@ def at_length(engine: Engine, change: Change) -> str:
 
 
 def binding_label(engine: Engine, binding: Binding) -> str:
-    places = places_with_conversation(engine)
+    places = engine.places_in_sight().values()
     if binding.reach is Reach.CHANNEL:
         names = (each.label for each in places if each.id == binding.id)
     else:
@@ -76,12 +75,12 @@ def binding_label(engine: Engine, binding: Binding) -> str:
         )
     is_everywhere = binding.reach is Reach.EVERYWHERE
     where = "everywhere" if is_everywhere else next(names, f"{binding.reach} {binding.id}")
-    return f"{engine.mind.people.name_of(binding.player)}, {where}" if binding.player else where
+    return f"{_person(engine, binding.player)}, {where}" if binding.player else where
 
 
 def ownership(engine: Engine, entity: Entity) -> str:
     if entity.owner:
-        return f"owned by {entity.details.owner_username or entity.details.owner}"
+        return f"owned by {entity.details.owner_username or _person(engine, entity.details.owner)}"
     return "yours" if engine.cast.is_trusted(entity) else "yours, edited by others"
 
 
@@ -89,4 +88,12 @@ def _hand(engine: Engine, change: Change) -> str:
     if isinstance(change, Amendment):
         return f"model, {engine.audiences.label(change.room)}"
     hands = {BY_PANEL: "you", BY_FILE: "in the file"}
-    return hands.get(change.made_by) or engine.mind.people.name_of(change.made_by)
+    return hands.get(change.made_by) or change.maker_name or _person(engine, change.made_by)
+
+
+def _person(engine: Engine, slug: str) -> str:
+    """Someone who has never spoken may still be known as an owner."""
+    if (name := engine.mind.people.name_of(slug)) != slug:
+        return name
+    owned = (each.details for each in engine.cast.entities if each.details.owner == slug)
+    return next((each.owner_username for each in owned), "") or slug

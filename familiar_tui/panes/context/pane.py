@@ -4,37 +4,43 @@ from operator import attrgetter
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 from textual.content import Content
-from textual.widgets import TextArea
 
 from familiar_engine.domain.calls import estimate_tokens
 from familiar_engine.domain.chat import CONSOLE, Place
 from familiar_engine.domain.events import Event, PlacesChanged, PromptRecorded, TurnsRevised
-from familiar_engine.domain.text import printable
+from familiar_engine.domain.text import counted
 from familiar_engine.engine import Engine
 from familiar_tui.panes.context.rows import Row, by_layer, by_message
-from familiar_tui.panes.pane import Pane, places_with_conversation
+from familiar_tui.panes.pane import Pane
+from familiar_tui.panes.places import find_place, places_with_conversation, short_label
+from familiar_tui.widgets.attempts import copy
+from familiar_tui.widgets.page import Page
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import one_line
-from familiar_tui.wording import counted
+from familiar_tui.widgets.stack import Stack
+from familiar_tui.widgets.text import NOTHING, entitle, one_line, plain
 
-_COLUMNS = (Column("Part", share=2), Column("Tokens", width=6, align="right"), Column(share=3))
+_COLUMNS = (
+    Column("Part", share=2, most=44),
+    Column("Tokens", width=6, align="right"),
+    Column(share=3),
+)
 
 
 class ContextPane(Pane):
     DEFAULT_CSS = """
     ContextPane {
         layout: horizontal;
-        #places { width: 24%; min-width: 20; max-width: 36; height: 1fr; }
         #messages { height: 3fr; }
-        TextArea { height: 2fr; padding: 0 1; }
+        Page { height: 2fr; }
     }
     """
     TITLE = "Context"
     PAUSE_S = 0.1
     BINDINGS = [
-        Binding("v", "switch_view", "layers / messages", tooltip="See the prompt as it was sent")
+        Binding("v", "switch_view", "view", tooltip="See the prompt as it was sent"),
+        Binding("y", "copy", "copy", tooltip="Copy this part of the prompt"),
+        Binding("slash", "find", "find", tooltip="Find a channel by name"),
     ]
 
     def __init__(self, engine: Engine) -> None:
@@ -42,28 +48,27 @@ class ContextPane(Pane):
         self.place = CONSOLE
         self._by_layer = True
         self._places: Rows[Place] = Rows(
-            [Column()], _place_cells, attrgetter("id"), title="Channels", id="places"
+            [Column()], _place_cells, attrgetter("id"), title="Channels", classes="box side"
         )
         self._messages: Rows[Row] = Rows(
             _COLUMNS,
             attrgetter("cells"),
             attrgetter("key"),
-            empty=" No prompt is on record here. Talk to it in Live (1).",
+            empty="No prompt is on record here. Talk to it in Live (1).",
             id="messages",
         )
-        self._text = TextArea(read_only=True, show_cursor=False, classes="box")
+        self._text = Page()
 
     def compose(self) -> ComposeResult:
         yield self._places
-        yield Vertical(self._messages, self._text)
+        yield Stack(self._messages, self._text, classes="pair")
 
     def take_focus(self) -> None:
         self._messages.focus()
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, PlacesChanged | TurnsRevised) or event == PromptRecorded(
-            self.place.id
-        ):
+        is_new_prompt = isinstance(event, PromptRecorded) and event.place_id == self.place.id
+        if is_new_prompt or isinstance(event, PlacesChanged | TurnsRevised):
             self.invalidate()
 
     async def paint(self) -> None:
@@ -78,12 +83,19 @@ class ContextPane(Pane):
             sent = prompt.captured_at.astimezone(self.engine.settings.zone)
             count = counted(len(prompt.messages), "message")
             title = f"{count} · about {tokens:,} tokens · {sent:%d %b %H:%M}"
-        self._messages.border_title = title
+        entitle(self._messages, plain(title))
         self._show_message()
 
     async def action_switch_view(self) -> None:
         self._by_layer = not self._by_layer
         await self.repaint()
+
+    def action_copy(self) -> None:
+        if row := self._messages.current:
+            copy(self, row.text)
+
+    def action_find(self) -> None:
+        self.app.push_screen(find_place(self._places))
 
     async def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._messages:
@@ -93,12 +105,11 @@ class ContextPane(Pane):
             await self.repaint()
 
     def _show_message(self) -> None:
-        current = self._messages.current
-        self._text.border_title = one_line(current.title if current else "")
-        text = printable(current.text) if current else ""
-        if text != self._text.text:
-            self._text.load_text(text)
+        row = self._messages.current
+        self._text.display = bool(row)
+        entitle(self._text, one_line(row.title if row else ""))
+        self._text.show([(NOTHING, plain(row.text))] if row else [])
 
 
 def _place_cells(place: Place) -> list[Content]:
-    return [one_line(f"› {place.name}" if place.parent_id else place.label)]
+    return [one_line(short_label(place))]

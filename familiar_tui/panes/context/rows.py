@@ -7,6 +7,7 @@ from textual.content import Content
 
 from familiar_engine.context.last_context import heading
 from familiar_engine.domain.calls import Item, Layer, Prompt, SidePass, estimate_tokens
+from familiar_tui.widgets.meters import gauge
 from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
 
 _ROLE_STYLES = {"system": "$text-primary", "user": "$text-secondary", "assistant": "$text-accent"}
@@ -50,12 +51,8 @@ def _layer_row(layer: Layer) -> Row:
     if layer.budget is None:
         use = plain("never cut", MUTED)
     else:
-        full = min(_BAR_CELLS, -(-layer.tokens * _BAR_CELLS // max(layer.budget, 1)))
-        use = Content.assemble(
-            ("━" * full, "$text-primary"),
-            ("━" * (_BAR_CELLS - full), "$foreground 15%"),
-            (f" of {layer.budget:,}", MUTED),
-        )
+        use = gauge(layer.tokens / max(layer.budget, 1), _BAR_CELLS)
+        use += plain(f" of {layer.budget:,}", MUTED)
     cells = (plain(layer.name, "bold"), plain(f"{layer.tokens:,}", "bold"), use)
     return Row(layer.name, cells, layer.name, "\n\n".join(item.text for item in layer.sent))
 

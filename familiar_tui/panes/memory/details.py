@@ -9,10 +9,10 @@ from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Hand, Memory, Passage
 from familiar_engine.engine import Engine
 from familiar_tui.panes.memory.rows import Entry, audience_of, file_of, speaker_of
-from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
+from familiar_tui.widgets.lines import Paragraph
+from familiar_tui.widgets.text import MUTED, NOTHING, WARY, one_line, plain
 
 _MOST_LISTED = 20
-_LONGEST_TEXT = 4000
 _HANDS = {
     Hand.WRITER: "by the writer",
     Hand.TOOL: "by a tool",
@@ -21,25 +21,25 @@ _HANDS = {
 }
 
 
-async def details_of(engine: Engine, entry: Entry) -> tuple[str, Content]:
+async def details_of(engine: Engine, entry: Entry) -> tuple[str, list[Paragraph]]:
     """A title, and the text under it."""
     if isinstance(entry, FileError):
         title = ", ".join(filter(None, [file_of(engine, entry), entry.where]))
         note = "Until it is mended, edits to it wait, and any text in doubt is used nowhere."
-        return title, _lines(plain(entry.fix, WARY), plain(note, MUTED))
-    text = plain(entry.text[:_LONGEST_TEXT])
+        return title, [(NOTHING, plain(entry.fix, WARY)), (NOTHING, plain(note, MUTED))]
+    text = plain(entry.text)
     if isinstance(entry, Passage):
         note = "Your own text, which may be used anywhere. Edit the file to change it."
-        return f"memory/{entry.subject}.md", _lines(text, plain(note, MUTED))
+        return f"memory/{entry.subject}.md", [(NOTHING, text), (NOTHING, plain(note, MUTED))]
     if isinstance(entry, Turn):
-        return f"Said by {speaker_of(engine, entry)}", _lines(
-            text,
+        return f"Said by {speaker_of(engine, entry)}", [
+            (NOTHING, text),
             _fact("Audience", audience_of(engine, [entry.room])),
             _fact("Said", _when(engine, entry.at)),
-        )
+        ]
     sources = await engine.history.turns.by_ids(sorted(entry.source_ids)[:_MOST_LISTED])
     earlier = await engine.history.memories.earlier_versions(entry.id)
-    lines = [text.stylize("b"), *_facts(engine, entry)]
+    lines = [(NOTHING, text.stylize("b")), *_facts(engine, entry)]
     lines += _listed(
         "Source",
         len(entry.source_ids),
@@ -56,14 +56,14 @@ async def details_of(engine: Engine, entry: Entry) -> tuple[str, Content]:
             for each in earlier[:_MOST_LISTED]
         ],
     )
-    return f"Memory {entry.id} · {entry.subject}.md", _lines(*lines)
+    return f"Memory {entry.id} · {entry.subject}.md", lines
 
 
-def _facts(engine: Engine, memory: Memory) -> list[Content]:
+def _facts(engine: Engine, memory: Memory) -> list[Paragraph]:
     learned = f"{_when(engine, memory.recorded_at)}, {_HANDS[memory.written_by]}"
     facts = [
         _fact("Audience", audience_of(engine, memory.rooms)),
-        _fact("Learned", learned) + plain(f" · weight {memory.importance}", MUTED),
+        _fact("Learned", plain(learned) + plain(f" · weight {memory.importance}", MUTED)),
     ]
     if memory.valid_to or memory.valid_from.date() != memory.recorded_at.date():
         until = f" until {_when(engine, memory.valid_to)}" if memory.valid_to else ""
@@ -74,19 +74,15 @@ def _facts(engine: Engine, memory: Memory) -> list[Content]:
     return facts
 
 
-def _listed(label: str, count: int, items: list[Content]) -> list[Content]:
+def _listed(label: str, count: int, items: list[Content]) -> list[Paragraph]:
     if count > len(items):
         items = [*items, plain(f"and {count - len(items):,} more", MUTED)]
     return [_fact("" if index else label, item) for index, item in enumerate(items)]
 
 
-def _fact(label: str, value: str | Content) -> Content:
-    return plain(f"{label:<10}", MUTED) + (plain(value) if isinstance(value, str) else value)
+def _fact(label: str, value: str | Content) -> Paragraph:
+    return plain(f"{label:<10}", MUTED), plain(value) if isinstance(value, str) else value
 
 
 def _when(engine: Engine, moment: datetime | None) -> str:
     return f"{moment.astimezone(engine.settings.zone):%d %b %Y %H:%M}" if moment else ""
-
-
-def _lines(*lines: Content) -> Content:
-    return Content("\n").join(lines)

@@ -10,6 +10,7 @@ from familiar_engine.domain.memory import Memory, Passage, Recollection
 from familiar_engine.engine import Engine
 from familiar_tui.panes.memory.rows import ALL, TO_MEND, Entry, Subject, subjects_of
 
+EVERY_ROOM = "every room"
 _MOST_FOUND = 50
 
 
@@ -27,6 +28,15 @@ class Lens:
     @property
     def audience(self) -> Audience | None:
         return self.engine.audiences.of(self.room) if self.room else None
+
+    @property
+    def where(self) -> str:
+        return self.engine.audiences.label(self.room) if self.room else EVERY_ROOM
+
+    @property
+    def when(self) -> str:
+        zone = self.engine.settings.zone
+        return f"{self.as_of.astimezone(zone):%d %b %Y}" if self.as_of else "now"
 
     async def refresh(self) -> None:
         engine, audience = self.engine, self.audience
@@ -53,6 +63,18 @@ class Lens:
         wanted = self.query.casefold()
         people = {f"people/{slug}" for slug in self.engine.mind.people.called(wanted)}
         return first + [e for e in self._subjects if wanted in e.name.casefold() or e.key in people]
+
+    def why_empty(self, subject: str) -> str:
+        if self.query and subject == ALL:
+            return "Nothing is recalled for that. Try other words, or press esc to browse."
+        if self.room or self.as_of:
+            return "Nothing is known from there and then. Press a or d to look more widely."
+        if subject != ALL:
+            return "Nothing has been learned of them yet. Press w to run the writer now."
+        return (
+            "Nothing has been learned yet. Talk to it in Live (1), then press w to run the "
+            "writer. Markdown that you put in memory/lore/ shows here too."
+        )
 
     def entries(self, subject: str) -> Sequence[Entry]:
         if subject == TO_MEND:

@@ -18,11 +18,11 @@ from familiar_tui.widgets.text import MUTED, WARY, one_line, plain
 Entry = Recollection | FileError
 
 ALL, TO_MEND = "*", "!"
-SUBJECT_COLUMNS = (Column(), Column(width=5, align="right"))
+SUBJECT_COLUMNS = (Column(), Column(fits=True))
 ENTRY_COLUMNS = (
-    Column("About", width=10),
-    Column("Memory"),
-    Column("Audience", width=12, needs=54),
+    Column("About", share=2, most=20),
+    Column("Memory", share=7),
+    Column("Audience", share=2, most=24, needs=64),
     Column("Learned", width=11, align="right", needs=80),
 )
 _MARKS = {

@@ -11,7 +11,7 @@ from familiar_engine.engine import Engine
 from familiar_engine.rhythm.times import DAY, when_in_words
 from familiar_engine.store.calls import Cost
 from familiar_engine.store.rhythm import Switch
-from familiar_tui.widgets.meters import bar
+from familiar_tui.widgets.meters import gauge
 from familiar_tui.widgets.status import spend_style
 from familiar_tui.widgets.text import MUTED, WARY, fitted, one_line, plain
 from familiar_tui.wording import dollars
@@ -68,7 +68,7 @@ def timeline(engine: Engine, width: int) -> list[Content]:
     ]
 
 
-def gauge(engine: Engine, width: int) -> Content:
+def against_the_cap(engine: Engine, width: int) -> Content:
     spend, cap = engine.rhythm.spend, engine.settings.spend.cap
     cost, renews = spend.cost, f"renews {in_words(engine, spend.period.end)}"
     figure = plain(dollars(cost.usd), f"b {spend_style(engine)}")
@@ -77,7 +77,7 @@ def gauge(engine: Engine, width: int) -> Content:
         return figure + unpriced + plain(f" with no cap; the count {renews}", MUTED)
     start, end = figure + plain(f" of {dollars(cap)}") + unpriced, plain(renews, MUTED)
     room = max(width - start.cell_length - end.cell_length - 4, 1)
-    drawn = plain(bar(spend.share, room), f"{spend_style(engine) or '$text-primary'} on $panel")
+    drawn = gauge(spend.share, room, spend_style(engine) or "$text-primary")
     return Content("  ").join([start, drawn, end])
 
 

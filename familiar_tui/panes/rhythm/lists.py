@@ -14,20 +14,20 @@ from familiar_tui.widgets.text import BAD, MUTED, WARY, one_line, plain
 
 _TIMERS = (
     Column(width=1),
-    Column("Name", share=3),
+    Column("Name", share=3, most=24),
     Column("Next", width=16),
-    Column("Repeats", share=6, needs=100),
-    Column("Where", share=3),
+    Column("Repeats", share=6, most=40, needs=100),
+    Column("Where", share=3, most=28),
     Column("Says", share=6),
 )
 _HELD = (
     Column("Since", width=16),
-    Column("Where", share=2),
+    Column("Where", share=2, most=28),
     Column("Message", share=5),
     Column("Waits", share=4),
 )
-_ROUTES = (Column(width=2, align="right"), Column("For", share=2), Column("Does", share=3))
-_CHANGES = (Column("When", width=16), Column("Asked in", share=1), Column("It", share=4))
+_ROUTES = (Column(width=2, align="right"), Column("For", share=2, most=48), Column("Does", share=3))
+_CHANGES = (Column("When", width=16), Column("Asked in", most=28), Column("It", share=4))
 
 
 class Lists:
@@ -37,28 +37,28 @@ class Lists:
             _TIMERS,
             self._timer_cells,
             lambda timer: timer.key,
-            empty=" No schedules yet. Press n to add one. Its own alarms are listed here too.",
+            empty="No schedules yet. Press n to add one. Its own alarms are listed here too.",
             id="schedules",
         )
         self.held: Rows[Turn] = Rows(
             _HELD,
             self._held_cells,
             lambda turn: turn.id,
-            empty=" Nothing waits. Messages are held here while it sleeps, or at the cap.",
+            empty="Nothing waits. Messages are held here while it sleeps, or at the cap.",
             id="held",
         )
         self.routes: Rows[tuple[int, Route]] = Rows(
             _ROUTES,
             lambda row: [plain(row[0], MUTED), *map(one_line, _route_in_words(row[1]))],
             lambda row: row[0],
-            empty=" No routes: it treats all subscribed channels alike. Press n to add one.",
+            empty="No routes: it treats all subscribed channels alike. Press n to add one.",
             id="routes",
         )
         self.changes: Rows[Change] = Rows(
             _CHANGES,
             self._change_cells,
             lambda change: change.id,
-            empty=" It has changed nothing. Alarms and new hours of sleep can be undone here.",
+            empty="It has changed nothing. Alarms and new hours of sleep can be undone here.",
             id="changes",
         )
         self.all = (self.timers, self.held, self.routes, self.changes)

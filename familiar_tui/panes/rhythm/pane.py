@@ -5,8 +5,6 @@ from typing import Any
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal
-from textual.widgets import Static, Tab, Tabs
 
 from familiar_engine.config.rhythm_settings import Route, Row, Schedule
 from familiar_engine.config.schema import settings_of
@@ -23,15 +21,16 @@ from familiar_engine.domain.events import (
 )
 from familiar_engine.engine import Engine
 from familiar_tui.panes.pane import Pane
-from familiar_tui.panes.rhythm.charts import gauge, ledger, sleep_in_words, timeline
+from familiar_tui.panes.rhythm.charts import against_the_cap, ledger, sleep_in_words, timeline
 from familiar_tui.panes.rhythm.lists import Lists
 from familiar_tui.screens.dialog import Confirm
 from familiar_tui.screens.form import Form
 from familiar_tui.screens.settings_form import SettingsForm
-from familiar_tui.widgets.attempts import attempt
-from familiar_tui.widgets.meters import Lines
+from familiar_tui.widgets.attempts import attempt, failure_of, tell
+from familiar_tui.widgets.bars import tabs
+from familiar_tui.widgets.lines import Lines
 from familiar_tui.widgets.rows import Rows
-from familiar_tui.widgets.text import one_line
+from familiar_tui.widgets.text import KEY, NOTHING, entitle, one_line, plain
 
 _DAYS_SHOWN = 7
 _BLANK_ROWS: dict[str, Row] = {
@@ -45,6 +44,7 @@ _OFFERED_IN = {
     "delete": ("schedules", "routes"),
     "switch": ("schedules",),
     "try": ("schedules",),
+    "reorder": ("routes",),
     "release": ("held",),
     "release_all": ("held",),
     "undo": ("changes",),
@@ -55,9 +55,8 @@ class RhythmPane(Pane):
     DEFAULT_CSS = """
     RhythmPane {
         #day { height: 5; }
-        #lists { height: 1; Static.hint { width: auto; } }
         Rows { height: 1fr; }
-        #spend { height: 34%; min-height: 7; max-height: 13; }
+        #spend { height: auto; overflow-y: hidden; }
     }
     """
     TITLE = "Rhythm"
@@ -74,6 +73,8 @@ class RhythmPane(Pane):
         Binding("x", "delete", "delete", tooltip="Delete the schedule, alarm or route"),
         Binding("space", "switch", show=False, tooltip="Switch the schedule on or off"),
         Binding("t", "try", show=False, tooltip="Fire the schedule now"),
+        Binding("K,shift+up", "reorder(-1)", "up", tooltip="Move the route up, to be tried sooner"),
+        Binding("J,shift+down", "reorder(1)", "down", tooltip="Move the route down"),
         Binding("r", "release", "release", tooltip="Answer what is held in that channel"),
         Binding("a", "release_all", "all", tooltip="Answer all that is held"),
         Binding("u", "undo", "undo", tooltip="Undo what it changed"),
@@ -87,15 +88,12 @@ class RhythmPane(Pane):
         super().__init__(engine)
         self._lists = Lists(engine)
         self._shown: Rows[Any] = self._lists.timers
-        self._day = Lines("Next 24 hours", "day")
+        self._day = Lines("Next 24 hours", id="day")
         self._day_drawn_from: object = None
-        self._spend = Lines("Spend", "spend")
-        self._tabs = Tabs(*(Tab("", id=rows.id) for rows in self._lists.all))
-        self._tabs.can_focus = False
+        self._spend = Lines("Spend", id="spend")
 
     def compose(self) -> ComposeResult:
         yield self._day
-        yield Horizontal(self._tabs, Static("← → ", classes="hint"), id="lists")
         for rows in self._lists.all:
             rows.display = rows is self._shown
             yield rows
@@ -111,16 +109,20 @@ class RhythmPane(Pane):
         self._shown.focus()
 
     async def paint(self) -> None:
-        engine, (width, height) = self.engine, self._spend.size
+        engine, width = self.engine, self._day.room
         await self._lists.refill()
-        for rows in self._lists.all:
-            count = f" {len(rows.items):,}" if rows.items else ""
-            self._tabs.query_one(f"#{rows.id}", Tab).label = f"{str(rows.id).title()}{count}"
-        self._paint_day(width)
         days = await engine.rhythm.spend.by_day(_DAYS_SHOWN)
-        self._spend.show([gauge(engine, width), *ledger(days, width, height - 1)])
+        most_lines = max(3, self.size.height // 3 - 2)
+        self._spend.set_lines([against_the_cap(engine, width), *ledger(days, width, most_lines)])
+        self._paint_day(width)
+        self._paint_tabs()
         self.on_rows_moved()
         self.refresh_bindings()
+
+    def ready_for(self, action: str) -> None:
+        offered_in = _OFFERED_IN.get(action, ())
+        if offered_in and self._shown.id not in offered_in:
+            self.action_list(offered_in[0])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("sleep", "wake"):
@@ -131,13 +133,9 @@ class RhythmPane(Pane):
             return False
         return True if action == "new" or self._shown.items else None
 
-    def on_tabs_tab_activated(self, activated: Tabs.TabActivated) -> None:
-        activated.stop()
-        self._show(next(rows for rows in self._lists.all if rows.id == self._tabs.active))
-
     def on_rows_moved(self) -> None:
         timer = self._lists.timers.current
-        self._lists.timers.border_subtitle = self._lists.about(timer) if timer else ""
+        entitle(self._lists.timers, note=self._lists.about(timer) if timer else NOTHING)
 
     async def on_rows_chosen(self) -> None:
         await self.run_action("edit")
@@ -145,6 +143,21 @@ class RhythmPane(Pane):
     def action_turn(self, step: int) -> None:
         lists = self._lists.all
         self._show(lists[(lists.index(self._shown) + step) % len(lists)])
+
+    def action_list(self, name: str) -> None:
+        self._show(self.get_child_by_id(name, Rows))
+
+    async def action_reorder(self, step: int) -> None:
+        """The next key waits for the file, so that pressing twice moves one route twice."""
+        routes = self._lists.routes
+        if not routes.current or not 1 <= (number := routes.current[0] + step) <= len(routes.items):
+            return
+        swap = partial(self.engine.rhythm.swap_routes, min(number, number - step) - 1)
+        if failure := await failure_of(swap):
+            tell(self, failure, "error")
+        else:
+            routes.go_to(number)
+            await self.repaint()
 
     def action_new(self) -> None:
         self._open_form(None)
@@ -172,7 +185,7 @@ class RhythmPane(Pane):
 
     def action_try(self) -> None:
         if timer := self._lists.timers.current:
-            attempt(self, partial(self.engine.rhythm.cues.fire_now, timer))
+            attempt(self, partial(self.engine.rhythm.cues.fire_now, timer), "Firing")
 
     def action_release(self) -> None:
         if chosen := self._lists.held.current:
@@ -205,13 +218,22 @@ class RhythmPane(Pane):
         inputs = width, minute, engine.settings, rhythm.timetable.own, rhythm.sleep.is_asleep
         if inputs != self._day_drawn_from:
             self._day_drawn_from = inputs
-            self._day.show(timeline(engine, width))
-            self._day.border_subtitle = one_line(sleep_in_words(engine))
+            self._day.set_lines(timeline(engine, width))
+            entitle(self._day, note=one_line(sleep_in_words(engine)))
+
+    def _paint_tabs(self) -> None:
+        actions = {}
+        for rows in self._lists.all:
+            count = f" {len(rows.items):,}" if rows.items else ""
+            actions[f"{str(rows.id).title()}{count}"] = f"screen.in_pane('list', {rows.id!r})"
+        line = tabs(actions, self._lists.all.index(self._shown))
+        entitle(self._shown, line + plain(" ←→", KEY))
 
     def _show(self, shown: Rows[Any]) -> None:
         if shown is not self._shown:
             shown.display, self._shown.display = True, False
-            self._shown, self._tabs.active = shown, str(shown.id)
+            self._shown = shown
+            self._paint_tabs()
             self.take_focus()
 
     def _editable_row(self) -> Row | None:

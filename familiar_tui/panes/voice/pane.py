@@ -5,7 +5,6 @@ from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, Place, PlaceKind
 from familiar_engine.domain.events import (
@@ -19,19 +18,21 @@ from familiar_engine.engine import Engine
 from familiar_engine.platforms.microphone.devices import require_devices
 from familiar_engine.platforms.microphone.host import HostLine
 from familiar_tui.panes.pane import Pane
-from familiar_tui.panes.voice.readouts import latency_lines, link_lines, people_lines
+from familiar_tui.panes.places import choose_place
+from familiar_tui.panes.voice.readouts import latency_lines, link_paragraphs, people_lines
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.screen import Setup
 from familiar_tui.screens.setup.speech_step import SpeechStep
 from familiar_tui.widgets.attempts import attempt
-from familiar_tui.widgets.meters import Lines
-from familiar_tui.widgets.text import one_line
+from familiar_tui.widgets.lines import Lines
+from familiar_tui.widgets.page import Page
+from familiar_tui.widgets.stack import Stack
+from familiar_tui.widgets.text import entitle, one_line
 from familiar_tui.widgets.transcript import Transcript
 
 _TURNS_SHOWN = 60
 _LEVELS_EVERY_S = 0.125
-_MOST_PAINTS_PUT_OFF = 6
 _IDLE = (
     "No call. Press t to talk on this machine, or j to join a Discord voice channel. "
     "Press d to choose the microphone and speakers, or k for speech keys and models."
@@ -43,10 +44,10 @@ class VoicePane(Pane):
     VoicePane {
         layout: horizontal;
         #talk { width: 1fr; }
-        #people { height: 3; }
+        #people { height: auto; overflow-y: hidden; }
         Transcript { height: 1fr; }
         #figures { width: 38%; min-width: 34; max-width: 64; }
-        #latency { height: 12; }
+        #latency { height: auto; overflow-y: hidden; }
         #link { height: 1fr; }
     }
     """
@@ -68,21 +69,19 @@ class VoicePane(Pane):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._people = Lines("Call", "people")
-        self._transcript = Transcript(engine, classes="box")
-        self._latency = Lines("Last turn", "latency")
-        self._link = Lines("Line", "link")
+        self._people = Lines("Call", id="people")
+        self._transcript = Transcript(engine, "Transcript")
+        self._latency = Lines("Last turn", id="latency")
+        self._link = Page("Line", id="link")
         self._place: Place | None = None
         self._draft: DraftChanged | None = None
         self._was_in_call = False
-        self._paints_put_off = 0
 
     def compose(self) -> ComposeResult:
-        yield Vertical(self._people, self._transcript, id="talk")
-        yield Vertical(self._latency, self._link, id="figures")
+        yield Stack(self._people, self._transcript, id="talk")
+        yield Stack(self._latency, self._link, id="figures")
 
     def on_mount(self) -> None:
-        self._transcript.border_title = "Transcript"
         self._tickers = [
             self.set_interval(_LEVELS_EVERY_S, self._paint_people, pause=True),
             self.set_interval(1, self._paint_link, pause=True),
@@ -109,15 +108,9 @@ class VoicePane(Pane):
         ):
             self.invalidate()
 
-    async def repaint(self) -> None:
-        """A paint takes tens of milliseconds, so it waits a little for an answer to begin."""
+    def would_delay_a_reply(self) -> bool:
         call = self.engine.calls.call
-        if call and call.is_about_to_speak and self._paints_put_off < _MOST_PAINTS_PUT_OFF:
-            self._paints_put_off += 1
-            self.set_timer(self.PAUSE_S, self.repaint)
-        else:
-            self._paints_put_off = 0
-            await super().repaint()
+        return bool(call and call.is_about_to_speak)
 
     async def paint(self) -> None:
         line = self.engine.calls.line
@@ -128,8 +121,8 @@ class VoicePane(Pane):
             self._draft if line else None, "Listening." if line else _IDLE, to_end=False
         )
         where = "" if not line else "This machine" if line.place == CONSOLE else line.place.label
-        self._people.border_title = one_line(where or "Call")
-        self._latency.show(latency_lines(self.engine, self._latency.size.width))
+        entitle(self._people, one_line(where or "Call"))
+        self._latency.set_lines(latency_lines(self.engine, self._latency.room))
         self._paint_people()
         self._paint_link()
         for timer in self._tickers:
@@ -145,11 +138,11 @@ class VoicePane(Pane):
         return {"talk": not line, "join": not line, "hang_up": bool(line)}.get(action, True)
 
     def action_talk(self) -> None:
-        attempt(self, self.engine.microphone.call)
+        attempt(self, self.engine.microphone.call, "Starting the call")
 
     def action_join(self) -> None:
         async def join(place: Place) -> None:
-            attempt(self, partial(self.engine.discord.calls.join, place.id))
+            attempt(self, partial(self.engine.discord.calls.join, place.id), "Joining")
 
         places = [
             each.place
@@ -159,14 +152,13 @@ class VoicePane(Pane):
         if not places:
             self.notify("It sees no voice channel. Connect Discord in set-up (^t).")
             return
-        options = [Option(each.label, each.server_name, partial(join, each)) for each in places]
-        self.app.push_screen(
-            Choose("Join a voice channel", options, hint="It is there whenever people are.")
-        )
+        hint = "It is there whenever people are."
+        self.app.push_screen(choose_place("Join a voice channel", places, join, hint))
 
     def action_hang_up(self) -> None:
         is_here = isinstance(self.engine.calls.line, HostLine)
-        attempt(self, self.engine.calls.end if is_here else self.engine.discord.calls.leave)
+        end = self.engine.calls.end if is_here else self.engine.discord.calls.leave
+        attempt(self, end, "Hanging up")
 
     def action_push(self) -> None:
         if isinstance(line := self.engine.calls.line, HostLine):
@@ -177,8 +169,7 @@ class VoicePane(Pane):
 
     def action_preview(self) -> None:
         text = f"Hello. I am {self.engine.name}, and this is how I sound."
-        self.notify("Previewing its voice…", timeout=2)
-        attempt(self, partial(self.engine.microphone.preview, text))
+        attempt(self, partial(self.engine.microphone.preview, text), "Previewing its voice")
 
     def action_devices(self) -> None:
         def option(way: str, label: str, name: str) -> Option:
@@ -194,16 +185,14 @@ class VoicePane(Pane):
             options += [option("output", "Speakers", name) for name in outputs]
             self.app.push_screen(Choose("Devices", options, hint="Used from the next call."))
 
-        attempt(self, choose)
+        attempt(self, choose, "Looking for devices")
 
     def action_keys(self) -> None:
         self.app.push_screen(Setup(self.engine, SpeechStep))
 
     def _paint_people(self) -> None:
         most_lines = max(3, self.size.height // 2 - 2)
-        people = people_lines(self.engine, self._people.size.width, most_lines)
-        self._people.styles.height = len(people) + 2
-        self._people.show(people)
+        self._people.set_lines(people_lines(self.engine, self._people.room, most_lines))
 
     def _paint_link(self) -> None:
-        self._link.show(link_lines(self.engine, self._link.size.width))
+        self._link.show(link_paragraphs(self.engine), keep_place=True)

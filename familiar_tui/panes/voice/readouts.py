@@ -1,7 +1,5 @@
 """The lines in the Voice pane's boxes."""
 
-import textwrap
-
 from textual.content import Content
 
 from familiar_engine.domain.chat import Author
@@ -10,10 +8,15 @@ from familiar_engine.platforms.discord.voice.link import LinkHealth
 from familiar_engine.platforms.microphone.host import HostLine
 from familiar_engine.providers.speech.choice import SpeechChoice, recogniser_of, voice_of
 from familiar_engine.voice.call import VoiceCall
-from familiar_tui.widgets.meters import bar, trend, waterfall
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, fitted, one_line, plain
+from familiar_tui.widgets.lines import Paragraph
+from familiar_tui.widgets.meters import gauge, trend, waterfall
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, NOTHING, WARY, fitted, one_line, plain
+from familiar_tui.widgets.transcript import OWN_NAME, PERSON_NAME
 
 _NAME_WIDTH, _LEVEL_WIDTH = 10, 8
+_NOT_YET_TIMED = (
+    "From someone's last word to its first, stage by stage, once it has answered aloud."
+)
 
 
 def people_lines(engine: Engine, width: int, most_lines: int) -> list[Content]:
@@ -26,34 +29,30 @@ def people_lines(engine: Engine, width: int, most_lines: int) -> list[Content]:
     people = [_person(call, person, room, is_shut) for person in shown]
     if hidden := len(call.people) - len(shown):
         people.append(plain(f"and {hidden} more", MUTED))
-    return [fitted(engine.name, _NAME_WIDTH, "b $text-accent") + _doing(call), *people]
+    return [fitted(engine.name, _NAME_WIDTH, OWN_NAME) + _doing(call), *people]
 
 
 def latency_lines(engine: Engine, width: int) -> list[Content]:
     meters = engine.calls.meters
     if not meters.turns:
-        return _wrapped(
-            "From someone's last word to its first, stage by stage, once it has answered aloud.",
-            width,
-            MUTED,
-        )
+        return plain(_NOT_YET_TIMED, MUTED).wrap(max(width, 10))
     talked_over = f"cut in: {meters.gave_way} stopped, {meters.carried_on} went on"
     early = f"begun early: {meters.begun_early}, {meters.thrown_away} in vain"
     counts = [plain(talked_over, MUTED), plain(early, MUTED)]
     return [*waterfall(meters.turns[-1], width), trend(meters, width), *counts]
 
 
-def link_lines(engine: Engine, width: int) -> list[Content]:
+def link_paragraphs(engine: Engine) -> list[Paragraph]:
     call, secrets = engine.calls.call, engine.files.secrets
     hearing = call.hearing.choice if call else recogniser_of(engine.profile, secrets)
     speaking = call.speaking.choice if call else voice_of(engine.profile, secrets)
     lines = [_provider("hears", hearing), _provider("speaks", speaking)]
     if call and (health := engine.discord.calls.health):
-        lines += _wrapped(health.trouble, width, WARY) + _encryption(health)
+        lines += _remark(health.trouble, WARY) + _encryption(health)
     if not call and engine.calls.last_failure:
-        lines += _wrapped(engine.calls.last_failure, width, BAD)
+        lines += _remark(engine.calls.last_failure, BAD)
     elif hearing.why_unavailable or speaking.why_unavailable:
-        lines += _wrapped("Press k to enter keys, or to fetch the embedded models.", width, WARY)
+        lines += _remark("Press k to enter keys, or to fetch the embedded models.", WARY)
     return lines
 
 
@@ -65,14 +64,14 @@ def _foremost(call: VoiceCall, count: int) -> list[Author]:
 
 
 def _person(call: VoiceCall, person: Author, room: int, is_shut: bool) -> Content:
-    name = fitted(person.label, _NAME_WIDTH, "b $text-secondary")
+    name = fitted(person.label, _NAME_WIDTH, PERSON_NAME)
     listener = call.listeners.get(person.slug)
     if not listener or is_shut:
         return name + plain("microphone closed" if listener else "opted out", MUTED)
-    level = plain(
-        bar(listener.level, _LEVEL_WIDTH), f"{GOOD if listener.is_talking else MUTED} on $surface"
-    )
-    return name + level + plain(" ") + one_line(listener.transcript[-room:], "i")
+    level = gauge(listener.level, _LEVEL_WIDTH, GOOD if listener.is_talking else MUTED)
+    words = listener.transcript
+    latest = words if len(words) <= room else f"…{words[len(words) - room + 1 :]}"
+    return name + level + plain(" ") + one_line(latest, "i")
 
 
 def _doing(call: VoiceCall) -> Content:
@@ -83,7 +82,7 @@ def _doing(call: VoiceCall) -> Content:
     return plain("speaking", GOOD) if speech.playback.has_started else plain("thinking", MUTED)
 
 
-def _provider(job: str, choice: SpeechChoice) -> Content:
+def _provider(job: str, choice: SpeechChoice) -> Paragraph:
     if choice.why_unavailable:
         return _labelled(job, plain("no key, no model", BAD))
     return _labelled(
@@ -91,7 +90,7 @@ def _provider(job: str, choice: SpeechChoice) -> Content:
     )
 
 
-def _encryption(health: LinkHealth) -> list[Content]:
+def _encryption(health: LinkHealth) -> list[Paragraph]:
     if health.dave_ready:
         dave = plain(f"ready, epoch {health.epoch}", GOOD)
     else:
@@ -107,9 +106,9 @@ def _encryption(health: LinkHealth) -> list[Content]:
     return lines
 
 
-def _labelled(label: str, value: Content) -> Content:
-    return plain(label.ljust(8), MUTED) + value
+def _labelled(label: str, value: Content) -> Paragraph:
+    return plain(label.ljust(8), MUTED), value
 
 
-def _wrapped(text: str, width: int, style: str) -> list[Content]:
-    return [plain(line, style) for line in textwrap.wrap(text, max(width, 10))]
+def _remark(text: str, style: str) -> list[Paragraph]:
+    return [(NOTHING, plain(text, style))] if text else []

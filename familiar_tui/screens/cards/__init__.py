@@ -1,1 +1,1 @@
-"""Cards in the panel: finding one, looking at it, importing it, and posting its greetings."""
+"""Cards in the panel: finding one, looking at it, and importing it."""

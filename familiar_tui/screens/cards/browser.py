@@ -66,7 +66,7 @@ class CardBrowser(Dialog):
         self._path = PathInput(compact=True, select_on_focus=False)
         self._preview = Preview()
         self._rows: Rows[Listed] = Rows(
-            [Column()], _cells, attrgetter("path"), title="Files", empty=" Nothing matches."
+            [Column()], _cells, attrgetter("path"), title="Files", empty="Nothing matches."
         )
         self._listed_for: str | None = None
 
@@ -84,9 +84,8 @@ class CardBrowser(Dialog):
         self._outcome.show("")
         self.run_worker(self._look, exclusive=True)  # type: ignore[arg-type]
 
-    async def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
-        chosen.stop()
-        await self.action_accept()
+    def on_rows_chosen(self) -> None:
+        self.submit()
 
     def action_move(self, steps: int) -> None:
         self._rows.action_move(steps)
@@ -101,7 +100,6 @@ class CardBrowser(Dialog):
     async def accept(self) -> None:
         if not (row := self._rows.current):
             raise FamiliarError("There is no such file.")
-        self._outcome.show("Importing…")
         following = await self._take(row.path)
         self.dismiss()
         self.app.push_screen(following)

@@ -6,10 +6,11 @@ from textual.widgets import Button, Checkbox, Input, Static
 
 from familiar_engine.config.secrets import discord_token_names
 from familiar_engine.domain.events import FilesChanged, Link, LinkChanged, PlacesChanged
+from familiar_engine.domain.text import counted
 from familiar_engine.engine import Engine
 from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.attempts import copy
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, Outcome
-from familiar_tui.wording import counted
 
 _INSTRUCTIONS = """\
 1. At [u]discord.com/developers/applications[/], make an application and open [b]Bot[/].
@@ -82,5 +83,4 @@ class DiscordStep(Step):
         if pressed.button is self._reconnect:
             self.engine.discord.reconnect()
         else:
-            self.app.copy_to_clipboard(self.engine.discord.invite_link)
-            self.notify("Copied, if your terminal allows it.")
+            copy(self, self.engine.discord.invite_link)

@@ -11,15 +11,15 @@ from textual.widgets import ContentSwitcher, Input, Static
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.events import Link
 from familiar_engine.engine import Engine
-from familiar_engine.providers.embedded_servers import why_unavailable
 from familiar_tui.screens.setup.discord_step import DiscordStep
 from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
 from familiar_tui.screens.setup.speech_step import SpeechStep
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.screens.setup.twitch_step import TwitchStep
-from familiar_tui.widgets.key_bar import KeyBar
+from familiar_tui.widgets.bars import KeyBar
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
+from familiar_tui.widgets.troubles import why_no_model
 
 
 class Setup(ModalScreen[None]):
@@ -46,7 +46,7 @@ class Setup(ModalScreen[None]):
         self._engine = engine
         kinds = (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep, TwitchStep)
         self._steps = [kind(engine) for kind in kinds]
-        self._discord = self._steps[3]
+        self._discord = self._steps[kinds.index(DiscordStep)]
         self._first = first
         self._heading = Static(id="heading")
         self._menu: Rows[Step] = Rows(
@@ -87,7 +87,7 @@ class Setup(ModalScreen[None]):
         self._menu.action_move(steps)
 
     def _has_model(self) -> bool:
-        return not why_unavailable(self._engine.models.targets(Slot.MAIN_PROSE)[0])
+        return not why_no_model(self._engine)
 
     def _go_to(self, step: Step) -> None:
         self._menu.show(self._steps, at=id(step))

@@ -33,7 +33,8 @@ class SpeechStep(Step):
         & > Rows { height: 5; margin-top: 0; }
         & > Horizontal { height: 1; margin-top: 0; }
         Label { width: 14; }
-        Input { width: 1fr; }
+        Input { width: 1fr; background: $background; }
+        Input:focus { background: $panel; }
     }
     """
     TITLE = "Speech"
@@ -61,7 +62,7 @@ class SpeechStep(Step):
         secrets = self.engine.files.secrets
         self._models.show(embedded_speech_models(self.engine.profile, secrets))
         for name, box in self._keys.items():
-            box.placeholder = "saved" if secrets.get(name) else ""
+            box.placeholder = "saved" if secrets.get(name) else "–"
 
     def on_rows_chosen(self) -> None:
         async def fetch() -> None:

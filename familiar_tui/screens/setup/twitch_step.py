@@ -14,6 +14,7 @@ from familiar_engine.platforms.twitch.tokens import ShowLink
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.step import Step
+from familiar_tui.widgets.attempts import copy
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome
 
 _REGISTER = (
@@ -111,8 +112,7 @@ class TwitchStep(Step):
             case "events":
                 self.app.push_screen(SettingsForm(self.engine, "Twitch's events", "twitch."))
             case "copy":
-                self.app.copy_to_clipboard(self._consent_link)
-                self.notify("Copied, if your terminal allows it.")
+                copy(self, self._consent_link)
 
     def _channel_choice(self) -> Choose:
         engine, now = self.engine, self._twitch.connection.place

@@ -1,47 +1,30 @@
 """Where the familiar listens, who is waiting to be let in, and each channel's mode and backdrop."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import VerticalScroll
-from textual.content import Content
-from textual.widgets import Input, Static
+from textual.widgets import Input
 
-from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, PlaceKind, Standing
+from familiar_engine.domain.chat import CONSOLE, Place, PlaceKind
 from familiar_engine.domain.events import FilesChanged, Link, LinkChanged, PlacesChanged
 from familiar_engine.engine import Engine
-from familiar_tui.panes.pane import PlacePane, places_with_conversation, source_of
+from familiar_tui.panes.channels.rows import COLUMNS, Row, all_rows, cells
+from familiar_tui.panes.places import PlacePane, places_with_conversation, source_of
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.dialog import Confirm
 from familiar_tui.widgets.attempts import attempt
-from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, one_line, plain
-
-_COLUMNS = (
-    Column(width=1),
-    Column("Channel", share=3),
-    Column("Server", share=3),
-    Column("Mode", width=20),
-    Column("Backdrop", width=8, needs=96),
-    Column("State", width=12),
-)
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    place: Place
-    lacks: str = ""
-    asked_by: str = ""
+from familiar_tui.widgets.page import Page
+from familiar_tui.widgets.rows import Rows
+from familiar_tui.widgets.text import NOTHING, entitle, one_line, plain
 
 
 class ChannelsPane(PlacePane):
     DEFAULT_CSS = """
     ChannelsPane {
-        Input { display: none; margin: 0 1; }
+        Input { display: none; margin: 0 1; padding: 0 1; }
         Rows { height: 1fr; }
-        VerticalScroll { height: 30%; min-height: 6; max-height: 12; padding: 0 1; }
+        Page { height: 25%; min-height: 5; max-height: 12; }
     }
     """
     TITLE = "Channels"
@@ -56,17 +39,20 @@ class ChannelsPane(PlacePane):
             "l", "link", show=False, tooltip="Share a channel's memory with a call or the console"
         ),
         Binding("slash", "filter", "find", tooltip="Find a channel by name", priority=True),
-        Binding("escape", "clear_filter", show=False),
+        Binding("escape", "clear_filter", "back"),
     ]
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._filter = Input(placeholder="Part of a channel's or a server's name", compact=True)
         self._rows: Rows[Row] = Rows(
-            _COLUMNS, self._cells, lambda row: row.place.id, title="Channels", empty="None matches."
+            COLUMNS,
+            partial(cells, engine),
+            lambda row: row.place.id,
+            title="Channels",
+            empty="None matches.",
         )
-        self._backdrop = Static()
-        self._details = VerticalScroll(self._backdrop, classes="box")
+        self._backdrop = Page(empty="None. Press b to write one.")
 
     @property
     def place(self) -> Place:
@@ -75,11 +61,11 @@ class ChannelsPane(PlacePane):
     def compose(self) -> ComposeResult:
         yield self._filter
         yield self._rows
-        yield self._details
+        yield self._backdrop
 
     async def paint(self) -> None:
         wanted = self._filter.value.strip().casefold()
-        rows = self._all_rows()
+        rows = all_rows(self.engine)
         self._rows.show(
             [r for r in rows if wanted in f"{r.place.label} {r.place.server_name}".casefold()]
         )
@@ -87,9 +73,14 @@ class ChannelsPane(PlacePane):
 
     def on_rows_moved(self) -> None:
         backdrop = self.engine.profile.backdrop(self.place.id)
-        self._details.border_title = one_line(f"Backdrop in force: {source_of(backdrop)}")
-        self._backdrop.update(plain(backdrop.text or "None. Press b to write one."))
-        self._rows.border_subtitle = one_line(self._advice())
+        entitle(self._backdrop, one_line(f"Backdrop in force: {source_of(backdrop)}"))
+        self._backdrop.show([(NOTHING, plain(backdrop.text))] if backdrop.text else [])
+        entitle(self._rows, note=one_line(self._advice()))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "clear_filter":
+            return self._filter.display
+        return super().check_action(action, parameters)
 
     def on_rows_chosen(self) -> None:
         self.action_toggle_listening()
@@ -123,9 +114,9 @@ class ChannelsPane(PlacePane):
         if self.place.kind is not PlaceKind.VOICE:
             self.notify("Choose a voice channel, marked ♪.")
         elif self.place.id == self.engine.profile.subscriptions.voice_channel:
-            attempt(self, calls.leave)
+            attempt(self, calls.leave, "Leaving")
         else:
-            attempt(self, partial(calls.join, self.place.id))
+            attempt(self, partial(calls.join, self.place.id), "Joining")
 
     def action_link(self) -> None:
         engine, place = self.engine, self.place
@@ -155,9 +146,8 @@ class ChannelsPane(PlacePane):
                 f"Decline {place.label}?", consequence, partial(channels.decline, place)
             )
         elif place.server_id is not None:
-            ids = {
-                row.place.id for row in self._all_rows() if row.place.server_id == place.server_id
-            }
+            places = (row.place for row in all_rows(self.engine))
+            ids = {each.id for each in places if each.server_id == place.server_id}
             dialog = Confirm(
                 f"Withdraw from {place.server_name}?",
                 "Every channel there is unsubscribed, and its moderators lose the commands. "
@@ -168,20 +158,6 @@ class ChannelsPane(PlacePane):
             self.notify("Choose a waiting request, or one of a server's channels.")
             return
         self.app.push_screen(dialog)
-
-    def _all_rows(self) -> list[Row]:
-        places = self.engine.history.places
-        rows = {
-            knock.place.id: Row(knock.place, asked_by=knock.asked_by) for knock in places.knocks
-        }
-        rows[CONSOLE.id] = Row(CONSOLE)
-        for listing in self.engine.discord.listings():
-            rows.setdefault(listing.place.id, Row(listing.place, listing.lacks))
-        for place in places.known.values():
-            rows.setdefault(place.id, Row(place))
-        for unseen_id in sorted(self.engine.profile.subscriptions.text_channels - rows.keys()):
-            rows[unseen_id] = Row(Place(unseen_id, PlaceKind.CHANNEL, str(unseen_id)))
-        return list(rows.values())
 
     def _advice(self) -> str:
         if (row := self._rows.current) and row.asked_by:
@@ -195,46 +171,3 @@ class ChannelsPane(PlacePane):
         if not self.engine.discord.server_count:
             return "It is in no server yet: set-up (^t) has the invite link"
         return ""
-
-    def _cells(self, row: Row) -> list[Content]:
-        profile, place = self.engine.profile, row.place
-        is_heard = place == CONSOLE or self.engine.channels.listens(place)
-        style = "" if is_heard or row.asked_by else MUTED
-        mark = (
-            plain("?", WARY)
-            if row.asked_by
-            else plain("●", GOOD)
-            if is_heard
-            else plain("·", MUTED)
-        )
-        name = f"└ {place.name}" if place.parent_id and not row.asked_by else place.label
-        thread = SPOKEN if place.kind is PlaceKind.VOICE and not is_heard else TYPED
-        is_forum = place.kind is PlaceKind.FORUM
-        mode = "each post's own" if is_forum else profile.mode(place.id, thread)
-        return [
-            mark,
-            one_line(name, style),
-            one_line(place.server_name, MUTED),
-            plain(mode, style if profile.sidecar(place.id).mode else MUTED),
-            plain("its own" if profile.sidecar(place.id).backdrop else "", style),
-            self._state(row),
-        ]
-
-    def _state(self, row: Row) -> Content:
-        subscriptions = self.engine.profile.subscriptions
-        if row.asked_by:
-            return plain("waiting", WARY)
-        if row.lacks:
-            return plain(
-                "cannot speak" if row.lacks in ("Connect", "Speak") else "cannot write", BAD
-            )
-        if row.place.id == subscriptions.voice_channel:
-            return plain("joins calls", GOOD)
-        if row.place.id in subscriptions.text_channels:
-            return plain("subscribed", GOOD)
-        if subscriptions.covers(row.place):
-            return plain("with parent", GOOD)
-        if self.engine.channels.listens(row.place):
-            return plain("by a route", GOOD)
-        declined = self.engine.history.places.standing(row.place.id) is Standing.DECLINED
-        return plain("declined" if declined else "", MUTED)
