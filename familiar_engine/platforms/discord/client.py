@@ -57,7 +57,7 @@ class Client(discord.Client):
         self._erasure = mind.erasure
         self.places = KnownPlaces(self, mind.parts.history.places, mind.parts.events)
         self._arrivals = Arrivals(self, senses, channels, self.places, outlet)
-        self._handlers: set[asyncio.Task[object] | None] = set()
+        self._unfinished: set[asyncio.Task[object] | None] = set()
         self._is_logging_in = True
         self._on_link = on_link
         self.commands = Commands(self)
@@ -74,7 +74,7 @@ class Client(discord.Client):
 
     async def close(self) -> None:
         """What is still being read is dropped: the next login catches up on it."""
-        if running := [task for task in self._handlers if task and task.cancel()]:
+        if running := [task for task in self._unfinished if task and task.cancel()]:
             await asyncio.wait(running)
         await super().close()
 
@@ -148,8 +148,8 @@ class Client(discord.Client):
     @contextmanager
     def until_closed(self) -> Iterator[None]:
         """discord.py leaves its handlers running when it closes."""
-        self._handlers.add(task := asyncio.current_task())
+        self._unfinished.add(task := asyncio.current_task())
         try:
             yield
         finally:
-            self._handlers.discard(task)
+            self._unfinished.discard(task)
