@@ -46,9 +46,7 @@ from familiar_engine.domain.events import Event, Events, FilesChanged, Link, Upk
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Upkeep
 from familiar_engine.logs import RecentLines
-from familiar_engine.memory.audiences import Audiences
 from familiar_engine.memory.mind import Mind
-from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.onboarding import Onboarding
 from familiar_engine.platforms import console
 from familiar_engine.platforms.discord.account import Account
@@ -62,7 +60,7 @@ from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.microphone.host import Microphone
 from familiar_engine.platforms.twitch.connection import TwitchConnection
 from familiar_engine.platforms.twitch.controls import TwitchControls
-from familiar_engine.providers.models import Models
+from familiar_engine.reading import memory_parts
 from familiar_engine.store.history import History
 from familiar_engine.voice.calls import Calls
 from familiar_engine.voice.parts import CallParts
@@ -84,7 +82,6 @@ class Engine:
         self.upkeep = Upkeep(clock, lambda: events.publish(UpkeepChanged()))
         self.onboarding = Onboarding(files)
         self._recorder = Recorder(history, self.profile, events)
-        self.models = Models(self.profile, files.secrets, clock, meter=self._recorder)
         self._build_memory()
         self._build_conversation()
         self._build_platforms()
@@ -136,17 +133,8 @@ class Engine:
         return self.history.places.known | listed
 
     def _build_memory(self) -> None:
-        self.audiences = Audiences(self.history.places, self.profile)
-        self._parts = MemoryParts(
-            self.profile,
-            self.files.secrets,
-            lambda: self.files.persona,
-            self.history,
-            self.audiences,
-            self.models,
-            self.events,
-            self.clock,
-        )
+        self._parts = memory_parts(self.files, self._recorder, self.events, self.clock)
+        self.audiences, self.models = self._parts.audiences, self._parts.models
         self.mind = Mind(self._parts, lambda place_ids: self.inbox.floor.paused(place_ids))
         self.cast = Cast(self._parts)
 

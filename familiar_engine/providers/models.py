@@ -20,7 +20,6 @@ class Models:
         self._profile = profile
         self._secrets = secrets
         self._clock = clock
-        self._meter = meter
         self._caller = Caller(profile, secrets, clock, meter)
         self._lacks: dict[str, set[Ability]] = {}
         self.guards = self._caller.guards

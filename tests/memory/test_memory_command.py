@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from familiar_engine.domain.errors import FamiliarError
-from familiar_tui.cli.moments import parse_moment
 from familiar_tui.cli.work.memory import rebuild_projection, write_memories
 from familiar_tui.cli.work.memory_list import list_memories
+from familiar_tui.moments import parse_moment
 from tests.memory.overheard import answer, hear, note, write
 
 OSLO = ZoneInfo("Europe/Oslo")

@@ -43,7 +43,7 @@ async def live_through(engine, inn, llm):
         at = engine.clock.now() - timedelta(days=days_ago)
         for slot, share in [(Slot.MAIN_PROSE, 1), (Slot.MEMORY_WRITER, 0.2)]:
             call = Call(slot, "z-ai/glm-5.1", 0, at, 300, 900, Usage(1, 0, 1, usd * share))
-            await engine.models._meter.record(call)
+            await engine._recorder.record(call)
     engine.events.publish(SpeechUsed("deepgram", 1500))
     llm.script(calling("set_alarm", reason="Ask Ingrid about the ferry", when="17:30"), "I will.")
     await post(engine, inn.tavern, inn.ingrid, "Wisp, ask me about the ferry at half past five")

@@ -9,7 +9,7 @@ from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.projectors.wording import topic_slug
 from familiar_engine.reading import read_mind
 from familiar_tui.cli.common import notice, result
-from familiar_tui.cli.moments import parse_moment
+from familiar_tui.moments import parse_moment
 
 
 async def list_memories(

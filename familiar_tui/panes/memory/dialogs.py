@@ -6,7 +6,7 @@ from functools import partial
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, PlaceKind, Room
 from familiar_engine.domain.memory import Memory
 from familiar_engine.engine import Engine
-from familiar_tui.cli.moments import parse_moment
+from familiar_tui.moments import parse_moment
 from familiar_tui.panes.memory.lens import EVERY_ROOM, Lens
 from familiar_tui.panes.places import places_with_conversation
 from familiar_tui.screens.ask import Ask
