@@ -81,7 +81,10 @@ def _open(path: Path) -> Parcel:
             raise UnusableError(_NO_CARD)
         if start.startswith(b"PK"):
             raise UnusableError(charx.DAMAGED)
-        if start.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")[:1] not in b"{[":
+        opening = start.strip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
+        if opening.startswith((b"```", b"//", b"/*")):
+            raise UnusableError("starts with a ``` line or a comment; leave only the JSON in it")
+        if opening[:1] not in b"{[":
             raise UnusableError("is not a character card, a lorebook or a chat log")
         if not start:
             raise UnusableError("is empty")

@@ -151,7 +151,7 @@ def timestamp(moment: datetime) -> str:
 
 
 def read_only(path: Path) -> AbstractContextManager[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True))
+    return closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True))
 
 
 def check_database(path: Path) -> None:

@@ -131,6 +131,7 @@ class LineReader:
         return self._clean(value)
 
     def _clean(self, text: str) -> str:
+        text = text.replace("\0", "")  # SQLite would search only what stands before one.
         return self._redact(text if text.isascii() else well_formed(text))
 
 

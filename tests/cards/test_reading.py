@@ -104,6 +104,7 @@ REFUSED = {
     "neither a card's": [lambda: {"name": "a package", "version": "1.0"}],
     "line 3": [lambda: PRETTY.replace('"spec_version"', "spec_version").encode()],
     "is empty": [bytes],
+    "leave only the JSON": [lambda: b"```json\n{}\n```", lambda: b"\xef\xbb\xbf// Mine\n{}"],
 }
 
 

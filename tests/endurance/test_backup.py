@@ -78,6 +78,14 @@ async def test_a_restore_brings_back_all_but_what_was_taken_back(home, llm, fami
     assert holding(home, "operator's own") == ["config"]
 
 
+async def test_a_backup_may_be_named_by_a_relative_path(home, familiar, backup, monkeypatch):
+    monkeypatch.chdir(backup.parent)
+
+    for command in (["backup", "b.zip"], ["restore", "b.zip", "--yes"]):
+        assert (await familiar(*command)).exit_code == 0
+    assert [text for text, _ in home.turns()] == ["I keep bees"]
+
+
 async def test_on_a_new_machine_it_says_that_erasures_are_unknown(home, familiar, backup):
     result = await familiar("restore", backup, "--familiar", "willow")
 

@@ -42,7 +42,7 @@ async def test_a_log_comes_in_by_time_with_its_people_and_audiences(idle, bring,
 
 async def test_importing_again_adds_only_what_is_new(idle, bring):
     await bring(line(1, "one"))
-    report = await bring(line("1", "one, edited"), line(2, "two"), line(2, "two"), line(3, " "))
+    report = await bring(line("1", "one, edited"), line(2, "two\0"), line(2, "two"), line(3, " "))
     assert await texts(idle) == ["one", "two"]
     assert report.passed_over == {"already here": 2, "with no text": 1}
     with pytest.raises(FileError, match="line 1: id '1' belongs to another message"):
