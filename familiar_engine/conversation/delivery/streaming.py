@@ -60,7 +60,8 @@ class Stream:
         messages: list[Lines] = []
         for player, said in self._reply.staging.split(text):
             spare = MOST_MESSAGES - 1 - len(messages)
-            for part in re.split(ends, said, maxsplit=spare) if ends and spare > 0 else [said]:
+            can_split = ends and spare > 0
+            for part in re.split(f"(?:{ends})+", said, maxsplit=spare) if can_split else [said]:
                 pieces = split_message(part.strip(), self._poster.limit_for(player))
                 messages += [Lines(player, piece) for piece in pieces]
         return messages
