@@ -17,6 +17,7 @@ from familiar_engine.conversation.asides import Asides
 from familiar_engine.conversation.cast.binding import CastBinding
 from familiar_engine.conversation.cast.director import Director
 from familiar_engine.conversation.cast.editing import CastEditing
+from familiar_engine.conversation.cast.memories import CastMemories
 from familiar_engine.conversation.cast.stage import Stage
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.delivery.outlets import Outlets
@@ -191,10 +192,11 @@ class Engine:
     def _plug_in(self) -> None:
         """The rhythm has added its own."""
         self.mind.erasure.also.append(self.cast.erase)
-        self._undoing.undoers.append(self.cast.undo_tools)
+        self._undoing.undoers.append(self.cast.amendments.undo_answers_to)
         self.prompter.sources[:0] = [
             CardFields(self._parts, self.files.lore).additions,
             self._senses.glimpses.additions,
+            CastMemories(self.mind.recall.meaning).additions,
         ]
         self.prompter.sources += [Continuity(self.mind).additions, Echoes(self._parts).additions]
         self.toolbox.offers[:0] = [

@@ -3,21 +3,21 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from familiar_engine.cast import access
-from familiar_engine.cast.amendments import amended, with_dependents
+from familiar_engine.cast.amendments import Amendments
 from familiar_engine.cast.bindings import Binding, covering
 from familiar_engine.cast.entity import FAMILIAR, Details, Entity
 from familiar_engine.cast.files import CastFiles
 from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, ModelName
-from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room, Turn
+from familiar_engine.domain.chat import Audience, Author, Caller, Place, Room
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import CastChanged
-from familiar_engine.facts import Permissions, Problem, Sheet, compile_sheet
-from familiar_engine.memory.erasure.erased import Erasing, Written
+from familiar_engine.facts import Permissions, Problem
+from familiar_engine.memory.erasure.erased import Erasing
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.store.cast import Amendment, CastChanges, Revision
+from familiar_engine.store.cast import CastChanges, Revision
 
 log = logging.getLogger(__name__)
 
@@ -35,14 +35,11 @@ class Cast:
 
     def __init__(self, parts: MemoryParts) -> None:
         self.changes = CastChanges(parts.history.connection)
+        self.amendments = Amendments(self.changes, parts.events)
         self.files = CastFiles(parts.profile.folder)
         self._parts = parts
         self._entities = {FAMILIAR: Entity(FAMILIAR, "", Details(name=parts.persona().name))}
         self._bound: dict[Binding, list[Entity]] = {}
-        self._amendments: dict[int, list[Amendment]] = {}
-        # Where tools have changed each entity, and its sheet as known from some of those rooms.
-        self._rooms: dict[int, frozenset[Room]] = {}
-        self._sheets: dict[int, dict[frozenset[Room], Sheet]] = {}
         self._checked: dict[int, Entity] = {}
         self._failures: dict[int, tuple[str, Room, Problem]] = {}
         self._reported: set[str] = set()
@@ -81,26 +78,6 @@ class Cast:
         return next(
             (each for each in played if not each.owner or access.may_play(author, each)), None
         )
-
-    def amendments_of(self, entity_id: int) -> list[Amendment]:
-        """Oldest first, from every room, with those that were undone."""
-        return self._amendments.get(entity_id, [])
-
-    def known_amendments(self, entity: Entity, audience: Audience) -> list[Amendment]:
-        """Those that stand, and were made in a room that this audience may know."""
-        every = self.amendments_of(entity.id)
-        return [each for each in every if not each.is_undone and each.room in audience.sources]
-
-    def sheet_for(self, entity: Entity, audience: Audience) -> Sheet:
-        """With what tools changed in the rooms that this audience may know."""
-        rooms = audience.sources & self._rooms.get(entity.id, frozenset())
-        if not rooms:
-            return entity.sheet
-        sheets = self._sheets.setdefault(entity.id, {}) if entity is self.by_id(entity.id) else {}
-        if rooms not in sheets:
-            text = amended(entity.sheet, self.known_amendments(entity, audience))
-            sheets[rooms] = compile_sheet(text)
-        return sheets[rooms]
 
     def note_failure(self, entity: Entity, room: Room, failure: Problem) -> None:
         self._failures[entity.id] = entity.text, room, failure
@@ -142,7 +119,7 @@ class Cast:
 
     async def load(self) -> None:
         self._take(await asyncio.to_thread(self.files.scan, self._parts.persona().name))
-        await self._load_amendments()
+        await self.amendments.load()
 
     async def follow_files(self) -> None:
         """Takes in hand edits, compiles what is new, and logs what is wrong."""
@@ -177,42 +154,12 @@ class Cast:
             finally:
                 await self._scan({id: made_by})
 
-    async def amend(self, amendment: Amendment, audience: Audience) -> None:
-        """The sheet that its audience will see next is compiled now, off the loop."""
-        async with self._writing:
-            id = amendment.entity_id
-            stored = await self.changes.amend(amendment)
-            self._amendments.setdefault(id, []).append(stored)
-            self._rooms[id] = self._rooms.get(id, frozenset()) | {stored.room}
-            self._sheets.pop(id, None)
-            self._parts.events.publish(CastChanged())
-            if entity := self.by_id(id):
-                await asyncio.to_thread(self.sheet_for, entity, audience)
-
-    async def set_undone(self, amendments: Iterable[Amendment], is_undone: bool) -> None:
-        async with self._writing:
-            await self.changes.set_undone([each.id for each in amendments], is_undone)
-            await self._load_amendments()
-
-    async def undo_tools(self, answered: Iterable[Turn]) -> None:
-        """Takes back what tools changed in answer to these messages."""
-        ids = {turn.id for turn in answered}
-        await self._drop_amendments(lambda each: not ids.isdisjoint(each.source_ids))
-
     async def erase(self, erasing: Erasing) -> None:
         """Someone who is forgotten takes with them the entities that they own."""
         self._failures.clear()  # They may quote a message.
         for slug in erasing.people:
             await self._erase_person(slug)
-        written = [_written(each) for some in self._amendments.values() for each in some]
-        quoting = await erasing.quoting(written) if written else set()
-        await self._drop_amendments(
-            lambda each: (
-                not erasing.turn_ids.isdisjoint(each.source_ids)
-                or _written(each) in quoting
-                or erasing.names_them(each.after)
-            )
-        )
+        await self.amendments.erase(erasing)
 
     async def _erase_person(self, slug: str) -> None:
         def without_them(entity: Entity | None) -> Entity | None:
@@ -225,23 +172,8 @@ class Cast:
             if slug in (entity.details.owner, *(each.player for each in entity.bindings)):
                 await self.revise(entity.id, slug, without_them)
         gone = set(await self.changes.deleted_of(slug)) - self._entities.keys()
-        await self._drop_amendments(lambda each: each.entity_id in gone)
+        await self.amendments.drop(lambda each: each.entity_id in gone)
         await self.changes.erase_person(slug, gone)
-        self._parts.events.publish(CastChanged())
-
-    async def _drop_amendments(self, matches: Callable[[Amendment], bool]) -> None:
-        async with self._writing:
-            every = [each for some in self._amendments.values() for each in some]
-            if ids := with_dependents(filter(matches, every), every):
-                await self.changes.delete_amendments(ids)
-                await self._load_amendments()
-
-    async def _load_amendments(self) -> None:
-        by_entity = defaultdict(list)
-        for each in await self.changes.amendments():
-            by_entity[each.entity_id].append(each)
-        self._amendments, self._sheets = dict(by_entity), {}
-        self._rooms = {id: frozenset(x.room for x in some) for id, some in by_entity.items()}
         self._parts.events.publish(CastChanged())
 
     async def _scan(self, made_by: dict[int, Maker] | None = None) -> None:
@@ -270,14 +202,7 @@ class Cast:
         for entity in entities.values():
             for binding in entity.bindings:
                 bound[binding].append(entity)
-        self._sheets = {
-            id: x for id, x in self._sheets.items() if self.by_id(id) is entities.get(id)
-        }
         self._entities, self._bound = entities, dict(bound)
-
-
-def _written(amendment: Amendment) -> Written:
-    return amendment.after, max(amendment.source_ids, default=0)
 
 
 def _report(entity: Entity) -> None:

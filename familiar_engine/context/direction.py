@@ -33,6 +33,8 @@ class Part:
     name: str
     role: str
     facts: tuple[str, ...]
+    # All that it may recall.
+    memories: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from familiar_engine.config.settings import ModeSettings
+from familiar_engine.config.model_settings import ModeSettings
 from familiar_engine.context.additions import Scene
 from familiar_engine.context.budget import shorten
 from familiar_engine.context.transcript import as_line

@@ -108,6 +108,9 @@ class SecondTakes:
 
     async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
         async with self._inbox.floor.paused([place.id]):
+            due = await self._mind.parts.history.turns.in_state(place.id, TurnState.DUE)
+            following = [turn for turn in due if turn.author == PROMPTER]
+            await self._inbox.settle(following, TurnState.HEARD, "what it followed was taken back")
             await self._undoing.answers_to(take.answered)
             await self._mind.erasure.withdraw([take.reply])
             await self._inbox.settle(take.answered, state, reason)

@@ -5,9 +5,9 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
+from familiar_engine.config.model_settings import SlotSettings
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.config.settings import SlotSettings
 from familiar_engine.domain.calls import Call, PromptMessage, Slot, ToolCall, Usage, estimate_tokens
 from familiar_engine.domain.ports import Clock, Meter
 from familiar_engine.domain.tasks import Tasks

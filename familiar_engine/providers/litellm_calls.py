@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import warnings
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import suppress
 from copy import deepcopy
@@ -17,7 +18,7 @@ from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler, get_async_h
 from litellm.types.utils import LlmProviders
 
 from familiar_engine.config.model_names import EMBEDDED, ENDPOINT, OPENROUTER, ModelName
-from familiar_engine.config.settings import SlotSettings
+from familiar_engine.config.model_settings import SlotSettings
 from familiar_engine.domain.calls import PromptMessage, Slot, ToolCall, Usage, estimate_tokens
 from familiar_engine.domain.text import well_formed
 from familiar_engine.providers.particulars import particulars
@@ -32,6 +33,8 @@ litellm.disable_token_counter = True  # It would load a tokenizer, and run it on
 vars(litellm.utils)["update_response_metadata"] = lambda *_, **__: None
 # Its loggers write to the terminal, and quote prompts. Failures reach us as exceptions.
 logging.getLogger("LiteLLM").disabled = True
+# A call that is cancelled while litellm prepares it leaves one behind, which would reach the log.
+warnings.filterwarnings("ignore", r"coroutine '\w+\.a\w*completion\w*' was never awaited")
 
 # hosted_vllm is litellm's plain OpenAI-style client: it assumes nothing from a model's name.
 _CLIENTS = {EMBEDDED: "hosted_vllm", ENDPOINT: "hosted_vllm", "ollama": "ollama_chat"}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from familiar_engine.config.model_names import EMBEDDED, OPENROUTER, ModelName
-from familiar_engine.config.settings import SlotSettings
+from familiar_engine.config.model_settings import SlotSettings
 
 # Left alone, a small model can repeat one sentence until it runs out of tokens.
 _AGAINST_LOOPS = {"repeat_penalty": 1.1, "dry_multiplier": 0.8, "min_p": 0.1}

@@ -5,7 +5,7 @@ from textual.binding import Binding
 from textual.content import Content
 
 from familiar_engine.config.model_names import ModelName
-from familiar_engine.config.settings import LlmSettings
+from familiar_engine.config.model_settings import LlmSettings
 from familiar_engine.domain.calls import Call, Slot
 from familiar_engine.domain.events import CallFinished, FilesChanged
 from familiar_engine.engine import Engine

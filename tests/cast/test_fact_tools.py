@@ -15,7 +15,7 @@ def at_once(*calls):
 
 def known(engine, place_id=CONSOLE.id, entity_id=0):
     audience = engine.audiences.of(Room(place_id))
-    return engine.cast.sheet_for(engine.cast.by_id(entity_id), audience).text
+    return engine.cast.amendments.sheet_for(engine.cast.by_id(entity_id), audience).text
 
 
 async def test_plain_facts_change_and_nothing_else_does(engine, home, llm):
@@ -61,7 +61,7 @@ async def test_a_change_goes_with_its_reply_or_is_undone_by_itself(engine, llm):
     assert known(engine) == "is cross\n"
 
     for expected in ("is calm\n", "is cross\n"):
-        await engine.cast_editing.undo(engine.cast.amendments_of(0)[0])
+        await engine.cast_editing.undo(engine.cast.amendments.of(0)[0])
         assert known(engine) == expected
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cast.test_turns import hears, posts
-from tests.standins.openai import Refuse, calling
+from tests.standins.openai import Hang, Refuse, calling
 from tests.waiting import until
 
 
@@ -44,6 +44,16 @@ async def test_second_takes_of_a_follow_on_and_of_a_failure(night, home, inn, ll
     await inn.tavern.command(inn.tomas, "regenerate")
     await until(lambda: posts(inn.tavern)[-1] == (None, "At last."))
     assert posts(inn.tavern)[0] == ("Aria", "Ask Bram.")
+
+
+async def test_a_follow_on_goes_with_what_it_follows(night, home, inn, llm):
+    llm.script("Ask Bram.", Hang())
+    await inn.tavern.say(inn.ingrid, "Aria?")
+    await until(lambda: len(llm.requests) == 2)
+    await inn.tavern.command(inn.ingrid, "undo")
+    await night.inbox.wait_until_idle()
+
+    assert (posts(inn.tavern), len(llm.requests)) == ([], 2)
 
 
 async def test_only_the_player_corrects_what_is_known_of_them(night, home, inn, llm):

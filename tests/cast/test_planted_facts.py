@@ -27,7 +27,9 @@ async def test_facts_stay_with_their_audience_until_erased(home, discord, llm):
 
         cast = scene.engine.cast
         for channel in scene.channels:
-            next_sheet = cast.sheet_for(cast.by_id(1), scene.engine.audiences.of(Room(channel.id)))
+            next_sheet = cast.amendments.sheet_for(
+                cast.by_id(1), scene.engine.audiences.of(Room(channel.id))
+            )
             scene.prompts.append((channel.id, next_sheet.text))
         assert scene.leaks() == []
 

@@ -1,6 +1,5 @@
 """Calls on this machine, previews and devices, from the Voice pane, on a stand-in sound card."""
 
-import sys
 from contextlib import asynccontextmanager
 
 import numpy as np
@@ -8,7 +7,6 @@ import pytest
 
 from familiar_engine.domain.chat import Author
 from familiar_engine.domain.speech import SPEAKING_RATE
-from familiar_engine.platforms.microphone import devices
 from tests.standins.sound_card import SoundDeviceStandIn
 from tests.standins.tones import decode
 from tests.voice.room import Room
@@ -20,10 +18,7 @@ PREVIEW = ["Hello.", "I am Wisp, and this is how I sound."]
 
 @pytest.fixture
 def card(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sounddevice", stand_in := SoundDeviceStandIn())
-    monkeypatch.setattr(devices, "_CHECK_EVERY_S", 0.005)
-    monkeypatch.setattr(devices, "_MOST_QUIET_CHECKS", float("inf"))
-    return stand_in
+    return SoundDeviceStandIn().installed(monkeypatch)
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 from familiar_engine.domain.errors import FamiliarError, FileError
-from familiar_engine.platforms.microphone import devices
-from familiar_engine.platforms.microphone.devices import Device, SoundCard, list_devices
+from familiar_engine.platforms.microphone import devices, sound_card
+from familiar_engine.platforms.microphone.devices import Device, list_devices
+from familiar_engine.platforms.microphone.sound_card import SoundCard
 from familiar_engine.platforms.microphone.wav_files import WavFiles
 from tests.standins.sound_card import SoundDeviceStandIn
 from tests.waiting import PATIENCE_S, until
@@ -48,11 +49,7 @@ async def running(line, mouth=None, on_audio=lambda _: None):
 
 @pytest.fixture
 def card(monkeypatch):
-    stand_in = SoundDeviceStandIn()
-    monkeypatch.setitem(sys.modules, "sounddevice", stand_in)
-    monkeypatch.setattr(devices, "_CHECK_EVERY_S", 0.005)
-    monkeypatch.setattr(devices, "_MOST_QUIET_CHECKS", float("inf"))
-    return stand_in
+    return SoundDeviceStandIn().installed(monkeypatch)
 
 
 @pytest.fixture
@@ -134,7 +131,7 @@ async def test_an_unplugged_device_ends_the_call(desk, monkeypatch, driver_says_
         if driver_says_so:
             desk.streams["input"].active = False
         else:
-            monkeypatch.setattr(devices, "_MOST_QUIET_CHECKS", 2)
+            monkeypatch.setattr(sound_card, "_MOST_QUIET_CHECKS", 2)
         with pytest.raises(FamiliarError, match=r"USB.* has stopped\. Plug it in"):
             await call
     assert all(stream.closed for stream in desk.streams.values())
@@ -149,7 +146,7 @@ async def test_a_fault_on_the_sound_thread_reaches_the_caller(desk):
 
 ECHO = """
 import asyncio, collections, types
-from familiar_engine.platforms.microphone.devices import SoundCard
+from familiar_engine.platforms.microphone.sound_card import SoundCard
 
 async def main():
     heard, said, done = set(), collections.deque([b"\\7\\0" * 960] * 50), asyncio.Event()

@@ -1,9 +1,12 @@
 """Stands in for the sounddevice module. Its clock is the test: `stream.tick()` is one block."""
 
+import sys
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
+
+from familiar_engine.platforms.microphone import sound_card
 
 
 class PortAudioError(Exception):
@@ -27,6 +30,12 @@ class SoundDeviceStandIn:
         self.default = SimpleNamespace(device=Defaults(input=-1, output=-1), hostapi=0)
         self.InputStream = partial(self._open, "input")
         self.OutputStream = partial(self._open, "output")
+
+    def installed(self, monkeypatch):
+        monkeypatch.setitem(sys.modules, "sounddevice", self)
+        monkeypatch.setattr(sound_card, "_CHECK_EVERY_S", 0.005)
+        monkeypatch.setattr(sound_card, "_MOST_QUIET_CHECKS", float("inf"))
+        return self
 
     def plug_in(self, name, direction, *, only=None, hostapi=0, is_busy=False):
         """`only` is the one rate and channel count that it takes. The first in is the default."""

@@ -3,8 +3,8 @@
 import pytest
 
 from familiar_engine.config.profile import Profile
-from familiar_engine.platforms.microphone.devices import SoundCard
 from familiar_engine.platforms.microphone.host import HostLine
+from familiar_engine.platforms.microphone.sound_card import SoundCard
 
 
 class Wired(SoundCard):

@@ -15,7 +15,6 @@ from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import EVENT, SPOKEN, Author, Place, Room, Turn
 from familiar_engine.domain.recent import Recent
 from familiar_engine.domain.staging import Player, Staging, Streaming
-from familiar_engine.domain.text import words_in
 from familiar_engine.facts import ROLES, Outcome, default_window
 from familiar_engine.facts.directives import MAX_RETRY_MS
 from familiar_engine.memory.parts import MemoryParts
@@ -26,8 +25,8 @@ log = logging.getLogger(__name__)
 PROMPTER = Author(EVENT, "stage", "Scene")
 MOST_SPEAKERS = 6
 _MOST_IN_THE_BACKGROUND = 12
-_MOST_MEMORIES = 8
 _CASTINGS_KEPT = 2000
+_RECALLING = ("channel", "guild", "global")
 # That model copies this tag from its history into every reply.
 _STRIPPED_UNASKED = {"gemini-2.5-flash-preview": "</blockquote>"}
 
@@ -42,7 +41,8 @@ class Director:
         self._latest: dict[Room, tuple[tuple[int, ...], bool]] = {}
 
     def has_sheets_in(self, place: Place) -> bool:
-        return bool(self._cast.familiar.text or self._cast.bound_in(place))
+        familiar = self._cast.familiar
+        return bool(familiar.text or familiar.memories or self._cast.bound_in(place))
 
     def assign(self, turn: Turn, casting: Casting) -> None:
         self._castings[turn.id] = casting
@@ -76,13 +76,13 @@ class Director:
 
         outcomes = [reading.of(each, [one.name for one in speakers])[1] for each in speakers]
         cast = list(zip(speakers, outcomes, strict=True))
-        parts = [self._part(each, outcome, "whom you play", reading) for each, outcome in cast]
+        parts = [_played(each, outcome) for each, outcome in cast]
         parts += self._background(reading, cast, list(personas.values()))
         staging = _staging(cast, self._is_freeform(cast))
         self._latest[room] = tuple(each.id for each in speakers), staging.is_freeform
         direction = Direction(
             staging,
-            tuple(part for part in parts if part.facts or part.id),
+            tuple(part for part in parts if part.facts or part.memories or part.id),
             {slug: persona.name for slug, persona in personas.items()},
             _company([*reading.present, *speakers]),
         )
@@ -147,10 +147,11 @@ class Director:
             if reading.may_be_used(entity, outcome) or entity not in reading.present:
                 yield Part(entity.id, entity.name, role, outcome.facts)
 
-    def _part(self, entity: Entity, outcome: Outcome, role: str, reading: Reading) -> Part:
-        recalls = (outcome.memory or ("guild" if entity.id == FAMILIAR else "none")) != "none"
-        memories = _bearing_on(reading.turns[-3:], entity.memories) if recalls else []
-        return Part(entity.id, entity.name, role, (*outcome.facts, *memories))
+
+def _played(entity: Entity, outcome: Outcome) -> Part:
+    recalls = outcome.memory != "none" if entity.id == FAMILIAR else outcome.memory in _RECALLING
+    memories = entity.memories if recalls else []
+    return Part(entity.id, entity.name, "whom you play", outcome.facts, memories)
 
 
 def _willing(reading: Reading) -> list[Entity]:
@@ -161,15 +162,6 @@ def _willing(reading: Reading) -> list[Entity]:
         for each, outcome in outcomes
         if outcome.respond is not False and reading.may_be_used(each, outcome)
     ]
-
-
-def _bearing_on(turns: Sequence[Turn], memories: Sequence[str]) -> list[str]:
-    if not memories:
-        return []
-    said = {word for turn in turns for word in words_in(turn.text.casefold()) if len(word) > 3}
-    shared = {each: len(said.intersection(words_in(each.casefold()))) for each in memories}
-    best = sorted(filter(shared.get, shared), key=lambda each: -shared[each])
-    return [f"remembers: {each}" for each in best[:_MOST_MEMORIES]]
 
 
 def _company(entities: list[Entity]) -> Staging | None:

@@ -133,7 +133,7 @@ class CastEditing:
     async def undo(self, change: Revision | Amendment) -> None:
         """Undoing a tool's change twice brings it back."""
         if isinstance(change, Amendment):
-            await self.cast.set_undone([change], not change.is_undone)
+            await self.cast.amendments.set_undone([change], not change.is_undone)
         else:
             await self.cast.revise(change.entity_id, BY_PANEL, partial(undone, change))
 
@@ -141,7 +141,7 @@ class CastEditing:
         self, entity: Entity, amendments: list[Amendment], caller: Caller
     ) -> None:
         self.rights.require(caller, Right.EDIT, self.cast.by_id(entity.id))
-        await self.cast.set_undone(amendments, True)
+        await self.cast.amendments.set_undone(amendments, True)
 
     async def change(
         self,

@@ -69,7 +69,7 @@ class Reading:
             entity_name=partial(name_for, self.cast, entity),
         )
         audience = self.parts.audiences.of(self.turns[-1].room)
-        outcome = self.cast.sheet_for(entity, audience).evaluate(situation)
+        outcome = self.cast.amendments.sheet_for(entity, audience).evaluate(situation)
         if outcome.failure:
             self.cast.note_failure(entity, audience.room, outcome.failure)
         return situation, outcome

@@ -43,7 +43,7 @@ class Tried:
 async def try_sheet(parts: MemoryParts, cast: Cast, entity: Entity, trial: Trial) -> Tried:
     """The entity need not have been saved."""
     room, now = Room(trial.place.id), parts.clock.now()
-    sheet = await asyncio.to_thread(cast.sheet_for, entity, parts.audiences.of(room))
+    sheet = await asyncio.to_thread(cast.amendments.sheet_for, entity, parts.audiences.of(room))
     author = Author("trial", trial.author, trial.author)
     is_mention = f"@{entity.name}".casefold() in trial.text.casefold()
     message = Message(

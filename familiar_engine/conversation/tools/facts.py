@@ -73,7 +73,7 @@ class FactTools:
         if entity.sheet.permissions.locked:
             raise NotAllowedError(f"{entity.name} is locked.")
         # Only this audience's sheet is consulted, so no answer betrays a fact from elsewhere.
-        sheet = self._cast.sheet_for(entity, scene.audience)
+        sheet = self._cast.amendments.sheet_for(entity, scene.audience)
         before = _as_written(sheet, old) if old else ""
         after = self._parts.secrets.redact(printable(well_formed(new))).lstrip("\ufeff").strip()
         if new and (refusal := sheet.refusal(after)):
@@ -84,9 +84,8 @@ class FactTools:
             raise NotAllowedError(f"{entity.name} has too many facts. Update or remove one.")
         sources = tuple(turn.id for turn in scene.window.due)
         now, room = self._parts.clock.now(), scene.window.room
-        await self._cast.amend(
-            Amendment(entity.id, now, before, after, room, sources), scene.audience
-        )
+        amendment = Amendment(entity.id, now, before, after, room, sources)
+        await self._cast.amendments.add(amendment, entity, scene.audience)
         log.info("A tool changed a fact of entity %d in %s", entity.id, scene.place)
         return "Done."
 

@@ -46,15 +46,15 @@ class Recall:
     def __init__(self, parts: MemoryParts, people: People, library: Library) -> None:
         self._parts = parts
         self._people = people
-        self._meaning = Meaning(parts.profile)
-        self._indexer = indexer = Indexer(parts.history.connection, self._meaning, library)
+        self.meaning = Meaning(parts.profile)
+        self._indexer = indexer = Indexer(parts.history.connection, self.meaning, library)
         self._search = indexer.search
         self._alarms: dict[Step, asyncio.Event] = {}
         self._tried: tuple[str, float] = ("", 0)
 
     @property
     def trouble(self) -> str:
-        return self._meaning.trouble
+        return self.meaning.trouble
 
     async def find(
         self, query: str, audience: Audience | None, limit: int, skip_turn_ids: Collection[int] = ()
@@ -66,16 +66,16 @@ class Recall:
         now = self._parts.clock.now().astimezone(settings.zone)
         own_names = [self._parts.persona().name, *settings.aliases]
         question = read_question(well_formed(query), self._people, own_names, now)
-        model = self._meaning.model
+        model = self.meaning.model
         finder = Finder(self._indexer, question, audience, limit, set(skip_turn_ids), model)
         sense, _ = await asyncio.gather(
-            self._meaning.sense_of(question.text), self._search.read(finder.look_up_words)
+            self.meaning.sense_of(question.text), self._search.read(finder.look_up_words)
         )
         return await self._search.read(partial(finder.best, sense, now))
 
     async def prepare_to_read(self) -> None:
         """In place of `run`, for a process that must change nothing."""
-        await self._meaning.load(on_download=None)
+        await self.meaning.load(on_download=None)
 
     async def count_unsearchable(self) -> int:
         """Old turns that wait to be indexed, as after an import that was cut short."""
@@ -141,7 +141,7 @@ class Recall:
             self._parts.events.ignore(self._notice)
 
     async def close(self) -> None:
-        await self._meaning.close()
+        await self.meaning.close()
 
     def _notice(self, event: Event) -> None:
         if isinstance(event, TurnRecorded | TurnsRevised | MemoriesChanged | FilesChanged):
@@ -160,14 +160,14 @@ class Recall:
         return done
 
     async def _embed(self) -> int:
-        indexer, name, now_s = self._indexer, self._meaning.wanted, self._parts.clock.monotonic()
+        indexer, name, now_s = self._indexer, self.meaning.wanted, self._parts.clock.monotonic()
         if await indexer.drop_stale_vectors():
             await indexer.scrub()
         may_try = name != self._tried[0] or now_s > self._tried[1] + _RETRY_MODEL_S
         if may_try and (indexer.shelf.notes or await self._newest_id()):
             self._tried = name, now_s
             await indexer.load_model(lambda _: None)
-        if not self._meaning.model:
+        if not self.meaning.model:
             return 0
         return await indexer.embed_notes() or await indexer.embed_turns()
 

@@ -9,7 +9,7 @@ from familiar_engine.domain.chat import CONSOLE
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import Ear, Mouth
 from familiar_engine.domain.unplatformed import person_called
-from familiar_engine.platforms.microphone.devices import SoundCard
+from familiar_engine.platforms.microphone.sound_card import SoundCard
 from familiar_engine.platforms.microphone.wav_files import WavFiles
 from familiar_engine.voice.calls import Calls
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.speech import FRAME_S, SPEAKING_RATE, Mouth
-from familiar_engine.platforms.microphone import (
+from familiar_engine.platforms.microphone.threads import (
     HEARD_FRAME_BYTES,
     SPOKEN_SILENCE,
     OnLoop,

@@ -1,6 +1,7 @@
 """Finds a mind's files, and keeps account of which of their keys have been taken."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,7 +44,7 @@ class MindFolder:
         path = (self.home / str(name).replace("\\", "/")).resolve()
         if not path.is_relative_to(self.home):
             raise ValueError("it names a file outside the mind's home")
-        if not path.is_file():
+        if not os.path.isfile(path):  # Path.is_file raises for an overlong name.
             raise ValueError("the file that it names is not there")
         return path
 

@@ -28,7 +28,7 @@ async def latest_changes(engine: Engine) -> list[Change]:
     """To any entity, newest first."""
     cast = engine.cast
     amendments = [
-        x for each in cast.entities for x in cast.amendments_of(each.id)[-REVISIONS_KEPT:]
+        x for each in cast.entities for x in cast.amendments.of(each.id)[-REVISIONS_KEPT:]
     ]
     amendments.sort(key=lambda each: -each.id)
     changes: list[Change] = [*amendments, *await cast.changes.revisions()]

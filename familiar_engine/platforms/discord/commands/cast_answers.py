@@ -31,7 +31,7 @@ def heading(cast: Cast, entity: Entity, caller: Caller, place: Place) -> str:
 
 
 def sheet_as_known(cast: Cast, entity: Entity, audience: Audience) -> str:
-    sheet = cast.sheet_for(entity, audience)
+    sheet = cast.amendments.sheet_for(entity, audience)
     facts = sheet.text.rstrip() or "(no facts yet)"
     failure = cast.last_failure(entity, audience)
     failed = _listed("It stayed silent when this failed", [str(failure)] if failure else [])

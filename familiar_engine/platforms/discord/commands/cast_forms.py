@@ -130,7 +130,7 @@ def changes_form(editing: CastEditing, entity: Entity, audience: Audience) -> Fo
         dropped = [each for number, each in enumerate(latest, 1) if str(number) not in kept]
         await editing.undo_amendments(entity, dropped, caller)
 
-    latest = editing.cast.known_amendments(entity, audience)[-15:]
+    latest = editing.cast.amendments.known(entity, audience)[-15:]
     if not latest:
         raise NotAllowedError("The model has changed nothing in it that can be shown here.")
     lines = "\n".join(f"{n}. {told(each)[:250]}" for n, each in enumerate(latest, 1))
