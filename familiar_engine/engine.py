@@ -43,7 +43,7 @@ from familiar_engine.conversation.tools.subagents import SubagentTools
 from familiar_engine.conversation.tools.toolbox import Toolbox
 from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, TYPED, Place, Room
-from familiar_engine.domain.events import Event, Events, FilesChanged, Link, UpkeepChanged
+from familiar_engine.domain.events import Events, FilesChanged, Link, UpkeepChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Upkeep
 from familiar_engine.logs import RecentLines
@@ -81,6 +81,7 @@ class Engine:
         self.recent_log = recent
         self.clock = clock
         self.upkeep = Upkeep(clock, lambda: events.publish(UpkeepChanged()))
+        self._files_changed = events.signal_for(FilesChanged)
         self.onboarding = Onboarding(files)
         self._recorder = Recorder(history, self.profile, events)
         self._build_memory()
@@ -110,23 +111,13 @@ class Engine:
 
     async def follow_files(self) -> None:
         """Brings what is running into line with the files, now and after each change."""
-        changed = asyncio.Event()
-
-        def note(event: Event) -> None:
-            if isinstance(event, FilesChanged):
-                changed.set()
-
-        self.events.listen(note)
-        try:
-            while True:
-                changed.clear()
-                await self.channels.follow_subscriptions()
-                await self._senses.follow_subscriptions()
-                await self.cast.follow_files()
-                await self._replier.warm_up(CONSOLE.id, TYPED)
-                await changed.wait()
-        finally:
-            self.events.ignore(note)
+        while True:
+            self._files_changed.clear()
+            await self.channels.follow_subscriptions()
+            await self._senses.follow_subscriptions()
+            await self.cast.follow_files()
+            await self._replier.warm_up(CONSOLE.id, TYPED)
+            await self._files_changed.wait()
 
     def places_in_sight(self) -> dict[int, Place]:
         """Those with a history, and those that Discord lists."""

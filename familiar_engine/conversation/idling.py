@@ -1,10 +1,9 @@
 """Gives back the embedded model's memory while nothing is happening."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 
-from familiar_engine.domain.events import CallFinished, Event, FilesChanged, VoiceChanged
+from familiar_engine.domain.events import CallFinished, FilesChanged, VoiceChanged
 from familiar_engine.memory.parts import MemoryParts
 
 log = logging.getLogger(__name__)
@@ -14,13 +13,8 @@ class Idling:
     def __init__(self, parts: MemoryParts, is_busy: Callable[[], bool]) -> None:
         self._parts = parts
         self._is_busy = is_busy
-        self._stirred = asyncio.Event()
-        parts.events.listen(self._notice)
-
-    def _notice(self, event: Event) -> None:
         # A change of files warms the model up, which no call records.
-        if isinstance(event, CallFinished | VoiceChanged | FilesChanged):
-            self._stirred.set()
+        self._stirred = parts.events.signal_for(CallFinished, VoiceChanged, FilesChanged)
 
     async def run(self) -> None:
         """Until cancelled."""

@@ -1,5 +1,6 @@
 """What the engine announces. Listeners only record; they must not block."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -147,6 +148,12 @@ class Events:
 
     def ignore(self, listener: Callable[[Event], object]) -> None:
         self._listeners.remove(listener)
+
+    def signal_for(self, *kinds: type[Event]) -> asyncio.Event:
+        """Is set by each such event, for as long as the familiar is open."""
+        signal = asyncio.Event()
+        self.listen(lambda event: signal.set() if isinstance(event, kinds) else None)
+        return signal
 
     def publish(self, event: Event) -> None:
         for listener in tuple(self._listeners):

@@ -79,6 +79,18 @@ class Turns(Repository):
         return sorted(turns, key=lambda turn: turn.order)[-count:]
 
     @transaction
+    def posted_lately(self, place_id: int, platform: str, count: int) -> list[str]:
+        """Oldest first, the ids there of the latest typed turns, but for those from a log."""
+        rows = self._db.execute(
+            f"SELECT platform_id FROM ({TURNS} WHERE familiar_id = ? AND place_id = ?"
+            " AND thread = '' ORDER BY position DESC, id DESC LIMIT ?) WHERE state != 'imported'"
+            " AND platform_id IS NOT NULL AND (speaker IS NULL OR author_platform = ?)"
+            " ORDER BY position, id",
+            [self._familiar_id, place_id, count, platform],
+        )
+        return [id for (id,) in rows]
+
+    @transaction
     def latest_in(self, room: Room, count: int) -> list[Turn]:
         """Of its present scene."""
         return self._in_scene(*room, count)

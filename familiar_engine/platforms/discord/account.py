@@ -13,7 +13,7 @@ import discord
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.domain.errors import FamiliarError, FileError
-from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
+from familiar_engine.domain.events import Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.platforms.discord.account_record import AccountRecord, Trait
 from familiar_engine.platforms.discord.connection import DiscordConnection
@@ -41,16 +41,11 @@ class Account:
         self._connection = connection
         self._profile = profile
         self._clock = clock
-        self._stirred = asyncio.Event()
+        self._stirred = events.signal_for(FilesChanged, LinkChanged)
         self._client: discord.Client | None = None
         # As far as this login knows: discord.py keeps no edit in its cache.
         self._shown: dict[str, str] = {}
         self._refused: dict[tuple[str, str], str] = {}
-        events.listen(self._notice)
-
-    def _notice(self, event: Event) -> None:
-        if isinstance(event, FilesChanged | LinkChanged):
-            self._stirred.set()
 
     async def run(self) -> None:
         """Until cancelled."""

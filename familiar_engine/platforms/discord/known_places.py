@@ -39,7 +39,8 @@ class KnownPlaces:
 
     async def bring_up_to_date(self, *changed_server_ids: int) -> None:
         """Returns once every change that has been heard of is in force."""
-        self._listings = None
+        if changed_server_ids:
+            self._listings = None
         self._doubted.update(changed_server_ids)
         self._changes += len(changed_server_ids)
         async with self._in_order:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import discord
 
-from familiar_engine.domain.chat import TYPED, Place, PlaceKind, Turn, TurnState
+from familiar_engine.domain.chat import Place, PlaceKind
 from familiar_engine.platforms.discord.incoming.lost_reply import LostReply, lost_reply
 from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS
@@ -79,8 +79,8 @@ async def missed_in(
     if not is_new_dm:
         horizon = max(horizon, await _subscribed_since(senses, place))
     # Read first, so that whatever Discord's page then lacks was really deleted.
-    latest = await parts.history.turns.latest(place.id, LATEST)
-    held = _on_discord(latest)
+    posted = await parts.history.turns.posted_lately(place.id, PLATFORM, LATEST)
+    held = [int(each) for each in posted if each.isdecimal()]
     if not held and not _may_have_news(channel, horizon):
         return Missed()
 
@@ -88,7 +88,9 @@ async def missed_in(
     stored = await senses.stored(place.id, [str(each.id) for each in page])
     spoken = [each for each in page if each.type in SPEECH and each.id not in live]
     unknown = [e for e in spoken if str(e.id) not in stored and e.created_at > horizon]
-    if reply := lost_reply(latest, [each for each in unknown if is_own(client, each)]):
+    own = [each for each in unknown if is_own(client, each)]
+    reply = lost_reply(await parts.history.turns.latest(place.id, LATEST), own) if own else None
+    if reply:
         unknown = [each for each in unknown if str(each.id) not in reply.message_ids]
     # Another familiar may share this account, and a backup may have been restored.
     last_answer = max((each.id for each in unknown if is_own(client, each)), default=0)
@@ -126,18 +128,6 @@ def _may_have_news(channel: Channel, horizon: datetime) -> bool:
     if isinstance(channel, discord.PartialMessageable):
         return True
     return discord.utils.snowflake_time(channel.last_message_id or 0) > horizon
-
-
-def _on_discord(turns: list[Turn]) -> list[int]:
-    return [
-        int(turn.platform_id)
-        for turn in turns
-        if turn.platform_id
-        and turn.platform_id.isdecimal()
-        and turn.thread == TYPED
-        and turn.state is not TurnState.IMPORTED
-        and (not turn.author or turn.author.platform == PLATFORM)
-    ]
 
 
 async def _never_erased(

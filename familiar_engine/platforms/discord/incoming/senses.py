@@ -23,8 +23,11 @@ class Senses:
         self.glimpses = Glimpses(mind, self.attachments)
         self.proxies = Proxies(parts.events, parts.clock)
         self._listening = Listening(parts.history.connection)
+        self._since: dict[int, datetime] | None = None
 
     async def follow_subscriptions(self) -> dict[int, datetime]:
         """Notes any that began or ended, and says since when each has stood."""
         subscribed = self.parts.profile.subscriptions.text_channels
-        return await self._listening.follow(subscribed, self.parts.clock.now())
+        if self._since is None or self._since.keys() != subscribed:
+            self._since = await self._listening.follow(subscribed, self.parts.clock.now())
+        return self._since
