@@ -21,8 +21,7 @@ async def ask(question: str) -> bool | None:
     """None if nobody is there to answer. Piped input is left unread, for the command itself."""
     if not (terminal := _terminal()):
         return None
-    click.echo(printable(f"{question} [y/N] "), err=True, nl=False)
-    return (await read_line(terminal)).strip().casefold() in ("y", "yes")
+    return (await _prompted(f"{question} [y/N] ", terminal)).strip().casefold() in ("y", "yes")
 
 
 async def confirm(question: str, *, otherwise: str) -> None:
@@ -39,11 +38,7 @@ def require_terminal(*, otherwise: str) -> None:
 
 async def input_lines(prompt: str) -> AsyncIterator[str]:
     """Those that are not blank. Only a terminal gets the prompt."""
-    while True:
-        if sys.stdin.isatty():
-            click.echo(prompt, err=True, nl=False)
-        if not (line := await read_line()):
-            return
+    while line := await (_prompted(prompt, sys.stdin) if sys.stdin.isatty() else read_line()):
         if text := line.removeprefix("\ufeff").strip():
             yield text
 
@@ -63,6 +58,16 @@ async def read_line(source: TextIO | None = None) -> str:
 
     threading.Thread(target=read, daemon=True).start()
     return await asyncio.wrap_future(line)
+
+
+async def _prompted(prompt: str, terminal: TextIO) -> str:
+    click.echo(printable(prompt), err=True, nl=False)
+    line = ""
+    try:
+        return (line := await read_line(terminal))
+    finally:
+        if not line.endswith("\n"):  # Ctrl-C or Ctrl-D, after which the shell needs a fresh line.
+            click.echo(err=True)
 
 
 def _terminal() -> TextIO | None:
