@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 
+from familiar_engine.config.files import new_file
 from familiar_engine.domain.chat import (
     SPOKEN,
     Author,
@@ -19,7 +20,7 @@ from familiar_engine.domain.chat import (
 from familiar_engine.domain.errors import FamiliarError, FileError
 from familiar_engine.domain.readers import OPEN, Grant, Readers
 from familiar_engine.running import open_familiar
-from familiar_engine.transfer.log_export import export_log, new_file
+from familiar_engine.transfer.log_export import export_log
 from tests.transfer.samples import TAVERN, line
 
 SQUARE = Place(1, PlaceKind.CHANNEL, "square", 7, "Town", readers=OPEN)
