@@ -3,6 +3,7 @@
 import socket
 
 from familiar_engine.domain.events import Link
+from familiar_engine.platforms.discord.commands import tree
 from familiar_engine.running import run_familiar
 from tests.standins.discord import point_discord_py_at
 from tests.waiting import until
@@ -23,6 +24,13 @@ async def test_a_command_that_comes_during_the_login_waits_for_it(home, inn, dis
         answer = await inn.tavern.command(inn.ingrid, "subscribe-my-voice")
 
     assert answer.content == "I need View Channel, Connect and Speak in that channel."
+
+
+async def test_a_command_is_told_if_the_login_takes_too_long(bot, inn, monkeypatch):
+    monkeypatch.setattr(tree, "_WAIT_FOR_LOGIN_S", 0.01)
+    await bot.discord.logged_in_client().on_connect()
+
+    assert "still logging in" in (await inn.tavern.command(inn.ingrid, "memory")).content
 
 
 async def test_a_familiars_own_token_beats_the_shared_one(home, discord):
