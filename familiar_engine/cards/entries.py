@@ -9,7 +9,7 @@ from familiar_engine.cards.account import Account
 from familiar_engine.cards.book import is_on
 from familiar_engine.cards.decorators import without_decorators
 from familiar_engine.cards.json_text import Json
-from familiar_engine.config.folders import id_for
+from familiar_engine.config.ids import id_for
 from familiar_engine.config.schema import Model
 from familiar_engine.memory.lore.books import BookSettings, Entry, Rules
 from familiar_engine.memory.lore.patterns import faults_in

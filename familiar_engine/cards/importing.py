@@ -3,7 +3,8 @@
 from familiar_engine.cards.card import tables_in
 from familiar_engine.cards.parcel import Parcel, main_icon
 from familiar_engine.cards.plan import Plan, is_blank
-from familiar_engine.config.folders import DataFolder, FamiliarFolder, id_for
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.domain.errors import FileError
 
 

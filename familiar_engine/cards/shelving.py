@@ -7,7 +7,8 @@ from familiar_engine.cards.account import Account
 from familiar_engine.cards.json_text import Json
 from familiar_engine.cards.originals import kept_book
 from familiar_engine.cards.unpacking import book_from
-from familiar_engine.config.folders import FamiliarFolder, id_for
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.memory.lore.books import Book
 
 

@@ -1,23 +1,27 @@
 """Where everything lies on disk. The picker needs this before its first paint: keep it light."""
 
-import re
 import shutil
 import tempfile
-import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from familiar_engine.config.files import cannot_be, read_text, write_atomically
+from familiar_engine.config.ids import (
+    DEFAULT_PROFILE,
+    WINDOWS_DEVICE,
+    check_id,
+    folded,
+    id_for,
+    is_id,
+    name_from,
+)
 from familiar_engine.domain.errors import FamiliarError
 
-DEFAULT_PROFILE = "_default"
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the checkout's data/ inside the package.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent / "data"
-_LONGEST_ID_BYTES = 200
-WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +107,7 @@ class FamiliarFolder:
         return self.name_in(read_text(self.name_file))
 
     def name_in(self, text: str) -> str:
-        return " ".join(text.lstrip("# \n").split()) or _name_from(self.id)
+        return " ".join(text.lstrip("# \n").split()) or name_from(self.id)
 
 
 BLANK = FamiliarFolder(BUNDLED / "examples" / "_blank")
@@ -153,14 +157,14 @@ class DataFolder:
 
     def create(self, familiar_id: str, name: str = "", persona: str = "") -> FamiliarFolder:
         with self.creating(familiar_id) as draft:
-            write_atomically(draft.name_file, f"{name.strip() or _name_from(familiar_id)}\n")
+            write_atomically(draft.name_file, f"{name.strip() or name_from(familiar_id)}\n")
             if persona.strip():
                 write_atomically(draft.character, f"{persona.strip()}\n")
         return FamiliarFolder(self.familiars / familiar_id)
 
     def creating(self, familiar_id: str) -> AbstractContextManager[FamiliarFolder]:
         """A blank draft, which becomes a familiar unless the block fails."""
-        _check_id(familiar_id)
+        check_id(familiar_id)
         if " " in familiar_id:
             raise FamiliarError(f"An id has no spaces. Try {id_for(familiar_id)}.")
         if WINDOWS_DEVICE.fullmatch(familiar_id):
@@ -173,13 +177,13 @@ class DataFolder:
 
     def is_free(self, familiar_id: str) -> bool:
         is_taken = WINDOWS_DEVICE.fullmatch(familiar_id) or self.installed_as(familiar_id)
-        return _is_id(familiar_id) and not is_taken
+        return is_id(familiar_id) and not is_taken
 
     def installed_as(self, familiar_id: str) -> FamiliarFolder | None:
         return _called(familiar_id, self.installed())
 
     def _find(self, familiar_id: str) -> FamiliarFolder:
-        _check_id(familiar_id)
+        check_id(familiar_id)
         choices = self.choices()
         if found := _called(familiar_id, choices):
             return found
@@ -214,50 +218,14 @@ class DataFolder:
                 draft.rename(target)
 
 
-def id_for(name: str) -> str:
-    letters = "".join(each if _is_letter(each) else " " for each in _folded(name[:256]))
-    return "-".join(letters.split())[:64].encode()[:_LONGEST_ID_BYTES].decode(errors="ignore")
-
-
-def _is_letter(character: str) -> bool:
-    """With the vowel signs and accents that some scripts write apart, but not emoji's."""
-    is_mark = unicodedata.category(character) in ("Mn", "Mc") and character < "\ufe00"
-    return is_mark or character.isalnum()
-
-
-def _is_id(text: str) -> bool:
-    is_spelt = all(_is_letter(each) or each in "_ -" for each in text)
-    fits = len(text) <= 64 and len(text.encode(errors="replace")) <= _LONGEST_ID_BYTES
-    return is_spelt and fits and text[:1].isalnum() and not text.endswith(" ")
-
-
-def _folded(text: str) -> str:
-    """macOS stores é as two characters, and keyboards type it as one."""
-    return unicodedata.normalize("NFC", text.casefold())
-
-
 def _called(familiar_id: str, folders: list[FamiliarFolder]) -> FamiliarFolder | None:
-    alike = [each for each in folders if _folded(each.id) == _folded(familiar_id)]
+    alike = [each for each in folders if folded(each.id) == folded(familiar_id)]
     return min(alike, key=lambda each: each.id != familiar_id, default=None)
-
-
-def _name_from(familiar_id: str) -> str:
-    return re.sub(r"[-_]", " ", familiar_id).title()
-
-
-def _check_id(familiar_id: str) -> None:
-    if familiar_id.casefold() == DEFAULT_PROFILE:
-        raise FamiliarError("_default holds the fallback settings; it is not a familiar.")
-    if not _is_id(familiar_id):
-        raise FamiliarError(
-            f"{familiar_id[:80]!r} cannot be a familiar's id. "
-            "Use up to 64 letters, digits and hyphens, as in my-cat."
-        )
 
 
 def _folders_in(parent: Path) -> list[FamiliarFolder]:
     paths = sorted(parent.glob("*"), key=lambda path: path.name.casefold())
-    return [FamiliarFolder(path) for path in paths if _is_id(path.name) and path.is_dir()]
+    return [FamiliarFolder(path) for path in paths if is_id(path.name) and path.is_dir()]
 
 
 def _listed(folders: list[FamiliarFolder]) -> str:

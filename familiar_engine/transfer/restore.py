@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from familiar_engine.config.folders import DEFAULT_PROFILE, DataFolder, FamiliarFolder
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.config.ids import DEFAULT_PROFILE
 from familiar_engine.config.leftovers import RESTORE_DRAFT, RESTORE_READY, finish_restore
 from familiar_engine.config.lock import hold
 from familiar_engine.domain.errors import FamiliarError, FileError

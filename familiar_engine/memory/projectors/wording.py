@@ -4,7 +4,7 @@ import unicodedata
 
 import regex
 
-from familiar_engine.config.folders import WINDOWS_DEVICE
+from familiar_engine.config.ids import WINDOWS_DEVICE
 from familiar_engine.domain.text import printable, well_formed
 from familiar_engine.memory.recall.words import terms_in
 

@@ -4,7 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from familiar_engine.config.files import normalise, read_exact, read_text, write_atomically
-from familiar_engine.config.folders import BUNDLED, FamiliarFolder, id_for
+from familiar_engine.config.folders import BUNDLED, FamiliarFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.domain.errors import FileError
 from familiar_engine.transfer.report import Report
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from familiar_engine.config.folders import DataFolder, FamiliarFolder, id_for
+from familiar_engine.config.folders import DataFolder, FamiliarFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.domain.chat import CONSOLE, Room
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import MemoriesChanged
