@@ -8,7 +8,8 @@ from pathlib import Path
 from familiar_engine.cast.entity import FAMILIAR, Details, Entity
 from familiar_engine.config.editing import change_text
 from familiar_engine.config.files import read_text, write_atomically
-from familiar_engine.config.folders import FamiliarFolder, id_for
+from familiar_engine.config.folders import FamiliarFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.config.schema import unknown_keys, validate
 from familiar_engine.config.toml.edit import Set, edit_toml
 from familiar_engine.config.toml.read import read_toml

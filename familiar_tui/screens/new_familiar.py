@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 from textual.widget import Widget
 from textual.widgets import Input, Static, TextArea
 
-from familiar_engine.config.folders import DataFolder, id_for
+from familiar_engine.config.folders import DataFolder
+from familiar_engine.config.ids import id_for
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.screens.dialog import Dialog
 

@@ -7,7 +7,8 @@ from familiar_engine.domain.chat import SPOKEN, Author, Mode, Room
 from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.memory import Hand
 from familiar_engine.running import open_familiar
-from familiar_engine.transfer.folder.whole import home_for, import_folder
+from familiar_engine.transfer.folder.whole import import_folder
+from familiar_engine.transfer.homes import home_for
 from tests.transfer.samples import (
     CELLAR,
     DM,

@@ -1,14 +1,8 @@
 """Brings in a whole folder: settings, persona, history and what was learned."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.ids import id_for
 from familiar_engine.domain.chat import CONSOLE, Room
-from familiar_engine.domain.errors import FileError
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
 from familiar_engine.memory.mind import Mind
@@ -31,30 +25,6 @@ _HOW_TO_WIDEN = (
     "To learn it all again, each thing for its true audience: "
     "familiar memory rebuild writer --imported",
 )
-
-
-@contextmanager
-def home_for(data: DataFolder, path: Path, named: str | None) -> Iterator[FamiliarFolder]:
-    """The familiar named, or else the folder's namesake. One made for it goes if this fails."""
-    path = path.resolve()
-    if data.familiars.is_relative_to(path):
-        raise FileError(path, "", "holds the data folder; name one familiar's folder")
-    spellings = [named.strip()] if named else [path.name, id_for(path.name)]
-    alike = {spelling.casefold() for spelling in spellings}
-    if existing := [each for each in data.installed() if each.id.casefold() in alike]:
-        folder = data.open(existing[0].id)
-        if path.is_relative_to(folder.path.resolve()):
-            fix = "cannot be imported into itself; move it elsewhere, or name another --familiar"
-            raise FileError(path, "", fix)
-        yield folder
-        return
-    is_usable = path.name.replace("_", "-").casefold() == id_for(path.name)
-    folder = data.create(spellings[0] if is_usable else spellings[-1])
-    try:
-        yield folder
-    except BaseException:
-        shutil.rmtree(folder.path, ignore_errors=True)
-        raise
 
 
 async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Report:

@@ -12,7 +12,8 @@ from familiar_engine.conversation.cast.importing import join_cast
 from familiar_engine.domain.text import counted
 from familiar_engine.engine import Engine
 from familiar_engine.running import open_familiar
-from familiar_engine.transfer.folder.whole import home_for, import_folder
+from familiar_engine.transfer.folder.whole import import_folder
+from familiar_engine.transfer.homes import home_for
 from familiar_engine.transfer.kinds import Kind
 from familiar_engine.transfer.log_import import import_log
 from familiar_engine.transfer.report import Report
