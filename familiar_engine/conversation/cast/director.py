@@ -1,6 +1,5 @@
 """Turns the sheets of those who answer into the direction of their reply."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -19,8 +18,6 @@ from familiar_engine.facts import ROLES, Outcome, default_window
 from familiar_engine.facts.directives import MAX_RETRY_MS
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.providers.requests import Overrides
-
-log = logging.getLogger(__name__)
 
 PROMPTER = Author(EVENT, "stage", "Scene")
 MOST_SPEAKERS = 6
