@@ -97,6 +97,10 @@ class LivePane(PlacePane):
         (self._places if self._was_focused else self._input).focus()
         self._was_focused = True
 
+    def ready_for(self, action: str) -> None:
+        if action == "find":
+            self.screen.set_focus(self._places)
+
     def hear(self, event: Event) -> None:
         match event:
             case TurnRecorded(turn) if turn.place_id == self.place.id:
@@ -168,6 +172,8 @@ class LivePane(PlacePane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "retry":
             return any(turn.state is TurnState.FAILED for turn in self._transcript.turns)
+        if action == "find":
+            return self.screen.focused is not self._input
         if action == "leave":
             return not self._places.has_focus
         return super().check_action(action, parameters)

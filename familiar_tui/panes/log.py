@@ -31,9 +31,10 @@ class LogPane(Pane):
     def compose(self) -> ComposeResult:
         yield self._feed
 
-    def on_mount(self) -> None:
+    def tick(self) -> None:
         # Any thread may log, so the pane looks for itself.
-        self.set_interval(0.5, self._look)
+        if self.engine.recent_log.count != self._painted_count:
+            self.invalidate()
 
     def take_focus(self) -> None:
         self._feed.focus()
@@ -49,10 +50,6 @@ class LogPane(Pane):
     def action_warnings(self) -> None:
         self._warnings_only = not self._warnings_only
         self.invalidate()
-
-    def _look(self) -> None:
-        if self.engine.recent_log.count != self._painted_count:
-            self.invalidate()
 
     def _draw(self, line: LogLine) -> list[Paragraph]:
         time = plain(f"{line.at.astimezone(self.engine.settings.zone):%H:%M:%S}  ", MUTED)

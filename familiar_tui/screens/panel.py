@@ -86,6 +86,8 @@ class Panel(Screen[None]):
         yield KeyBar()
 
     def on_mount(self) -> None:
+        # A long timer would keep a closed panel, and its engine, in memory until it was due.
+        self.set_interval(1, self._tick)
         self.pane.take_focus()
         if why_no_model(self.engine):
             self.call_after_refresh(self.action_setup)
@@ -163,6 +165,10 @@ class Panel(Screen[None]):
         self._tabs.activate(self.panes.index(pane))
         if not pane.has_focus_within:
             pane.take_focus()
+
+    def _tick(self) -> None:
+        self._status.tick()
+        self.pane.tick()
 
     async def _mount_the_rest(self) -> None:
         """One at a time, behind the first paint."""

@@ -61,8 +61,8 @@ class StatusBar(View):
         super().__init__(engine, self._standing, tabs, self._troubles)
         self._last_reply_call: Call | None = None
 
-    def on_mount(self) -> None:
-        self.set_interval(10, self.invalidate)  # Latency and the date change with no event.
+    def tick(self) -> None:
+        self.invalidate()  # For Discord's latency, and the spend as a day ends.
 
     def on_resize(self) -> None:
         self.invalidate()

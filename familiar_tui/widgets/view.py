@@ -48,6 +48,9 @@ class View(Widget):
             # A timer needs the app's context, which an event from another thread lacks.
             self.call_later(self.set_timer, self.PAUSE_S, self._paint_when_clear)
 
+    def tick(self) -> None:
+        """Each second that it is in view, for what changes with no event."""
+
     def would_delay_a_reply(self) -> bool:
         """While this holds, a paint that nobody asked for waits a little longer."""
         return False

@@ -1,5 +1,11 @@
 """The Cast pane, by its keys."""
 
+import asyncio
+import re
+
+from familiar_engine.cast.bindings import Reach
+from familiar_engine.domain.chat import CONSOLE, Author, Caller
+from tests.standins.openai import Say
 from tests.waiting import until
 
 
@@ -39,3 +45,24 @@ async def test_writing_trying_binding_and_undoing(home):
         await operator.press("y")
         await until(lambda: cast.by_id(1))
         assert cast.by_id(1).bindings
+
+
+async def test_the_cast_and_its_makers_go_by_their_own_names(home, llm):
+    async with home.panel(size=(100, 30)) as operator:
+        engine = operator.engine
+        never_spoke = Caller(Author("discord", "77", "keeper", "Keeper"), owns_application=True)
+        tobias = await engine.cast_editing.add("Tobias", "rows the ferry", never_spoke)
+        await engine.cast_binding.bind(tobias, Reach.CHANNEL, CONSOLE)
+
+        llm.script(slow := Say("Mind the eels tonight.", hold=asyncio.Event()))
+        await operator.enter("Tobias, are we off?")
+        await until(lambda: re.search(r"Tobias +Mind the▌", operator.screen))
+        slow.hold.set()
+        await until(lambda: re.search(r"12:00 Tobias +Mind the eels tonight.", operator.screen))
+
+        home.clock.advance(24 * 3600)
+        await operator.enter("Good morning")
+        await operator.sees("─ Sunday 01 June 2025 ─", "─ Monday 02 June 2025 ─")
+
+        await operator.press("escape", "7", "h")
+        await until(lambda: re.search(r"Tobias +Keeper +created", operator.screen))

@@ -35,7 +35,16 @@ async def test_the_operator_steers_the_rhythm(home, inn, llm):
         await operator.press("r")
         await until(lambda: not held(home) and len(inn.tavern.sent) == 2)
 
-        await operator.press("right", "x", "y")
+        second = '# the rest\n[[routes]]\nsender = "tomas"\n'
+        home.write("character.toml", home.read("character.toml") + f"\n{second}")
+        await operator.press("right")
+        await operator.sees("2  from tomas")
+        await operator.press("J", "J")
+        await operator.sees("1  from tomas", "2  #cellar")
+        assert f'{second}\n[[routes]]\nchannel = "#cellar"' in home.read("character.toml")
+        await operator.press("x", "y")
+        await operator.no_longer_sees("#cellar")
+        await operator.press("x", "y")
         await operator.sees("No routes")
         await operator.press("right", "u")
         await operator.sees("(undone) set the alarm 1")

@@ -86,9 +86,8 @@ class MemoryPane(Pane):
         yield Stack(self._subjects, found, id="boxes")
         yield self._status
 
-    def on_mount(self) -> None:
-        # The writer and the embedding model also move on with no event.
-        self.set_interval(1, self._show_status)
+    def tick(self) -> None:
+        self._show_status()
 
     def take_focus(self) -> None:
         self._entries.focus()
@@ -229,8 +228,6 @@ class MemoryPane(Pane):
         )
 
     def _show_status(self) -> None:
-        if not self.display:
-            return
         mind = self.engine.mind
         status = plain("Writer: ", MUTED) + one_line(mind.projectors.status("writer"))
         if self._lens.query and mind.recall.trouble:

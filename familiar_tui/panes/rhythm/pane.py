@@ -90,6 +90,7 @@ class RhythmPane(Pane):
         self._shown: Rows[Any] = self._lists.timers
         self._day = Lines("Next 24 hours", id="day")
         self._day_drawn_from: object = None
+        self._painted_minute = 0.0
         self._spend = Lines("Spend", id="spend")
 
     def compose(self) -> ComposeResult:
@@ -99,8 +100,9 @@ class RhythmPane(Pane):
             yield rows
         yield self._spend
 
-    def on_mount(self) -> None:
-        self.set_interval(30, self.invalidate)  # The timeline moves with no event.
+    def tick(self) -> None:
+        if self._minute != self._painted_minute:
+            self.invalidate()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.repaint)
@@ -211,10 +213,14 @@ class RhythmPane(Pane):
     def action_cap(self) -> None:
         self.app.push_screen(SettingsForm(self.engine, "Spend", "spend."))
 
+    @property
+    def _minute(self) -> float:
+        return self.engine.clock.now().timestamp() // 60
+
     def _paint_day(self, width: int) -> None:
         """Working out many schedules is too slow to do for every message."""
         engine, rhythm = self.engine, self.engine.rhythm
-        minute = engine.clock.now().timestamp() // 60
+        minute = self._painted_minute = self._minute
         inputs = width, minute, engine.settings, rhythm.timetable.own, rhythm.sleep.is_asleep
         if inputs != self._day_drawn_from:
             self._day_drawn_from = inputs

@@ -82,14 +82,14 @@ class VoicePane(Pane):
         yield Stack(self._latency, self._link, id="figures")
 
     def on_mount(self) -> None:
-        self._tickers = [
-            self.set_interval(_LEVELS_EVERY_S, self._paint_people, pause=True),
-            self.set_interval(1, self._paint_link, pause=True),
-        ]
+        self._levels = self.set_interval(_LEVELS_EVERY_S, self._paint_people, pause=True)
 
     def on_hide(self) -> None:
-        for timer in self._tickers:
-            timer.pause()
+        self._levels.pause()
+
+    def tick(self) -> None:
+        if self.engine.calls.line:
+            self._paint_link()
 
     def on_resize(self) -> None:
         self.invalidate()
@@ -125,8 +125,7 @@ class VoicePane(Pane):
         self._latency.set_lines(latency_lines(self.engine, self._latency.room))
         self._paint_people()
         self._paint_link()
-        for timer in self._tickers:
-            (timer.resume if line and self.display else timer.pause)()
+        (self._levels.resume if line and self.display else self._levels.pause)()
         if bool(line) != self._was_in_call:
             self._was_in_call = bool(line)
             self.refresh_bindings()

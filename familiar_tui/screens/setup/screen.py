@@ -21,8 +21,13 @@ from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
 from familiar_tui.widgets.troubles import why_no_model
 
+_STEPS = (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep, TwitchStep)
+
 
 class Setup(ModalScreen[None]):
+    """Each step is built when it is first looked at."""
+
+    BLANK = True
     DEFAULT_CSS = """
     Setup {
         background: $background;
@@ -44,43 +49,41 @@ class Setup(ModalScreen[None]):
     def __init__(self, engine: Engine, first: type[Step] | None = None) -> None:
         super().__init__()
         self._engine = engine
-        kinds = (OpenRouterStep, ServerStep, EmbeddedStep, DiscordStep, SpeechStep, TwitchStep)
-        self._steps = [kind(engine) for kind in kinds]
-        self._discord = self._steps[kinds.index(DiscordStep)]
+        self._steps: dict[type[Step], Step] = {}
         self._first = first
         self._heading = Static(id="heading")
-        self._menu: Rows[Step] = Rows(
-            [Column()], lambda step: [plain(step.TITLE)], id, title="Set-up", id="menu"
+        self._menu: Rows[type[Step]] = Rows(
+            [Column()], lambda kind: [plain(kind.TITLE)], id, title="Set-up", id="menu"
         )
-        self._pages = ContentSwitcher(*self._steps, classes="box")
+        self._pages = ContentSwitcher(classes="box")
 
     def compose(self) -> ComposeResult:
         yield self._heading
         yield Horizontal(self._menu, self._pages, id="steps")
         yield KeyBar()
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         needs_discord = self._engine.discord.status.link is not Link.CONNECTED
-        first = self._first or (DiscordStep if self._has_model() and needs_discord else Step)
-        self._go_to(next(step for step in self._steps if isinstance(step, first)))
+        is_discord_next = self._has_model() and needs_discord
+        await self._go_to(self._first or (DiscordStep if is_discord_next else _STEPS[0]))
 
-    def on_rows_moved(self, moved: Rows.Moved) -> None:
+    async def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._menu and self._menu.current:
-            self._go_to(self._menu.current)
+            await self._open(self._menu.current)
 
     def on_rows_chosen(self, chosen: Rows.Chosen) -> None:
-        if chosen.rows is self._menu and self._menu.current:
-            self._menu.current.take_focus()
+        if chosen.rows is self._menu:
+            self._step.take_focus()
 
     def on_paste(self, paste: events.Paste) -> None:
         """A key pasted while the menu has the focus belongs in the page's box."""
-        if self._menu.current and len(boxes := self._menu.current.query(Input)) == 1:
+        if len(boxes := self._step.query(Input)) == 1:
             boxes.first().value = paste.text.strip()
             boxes.first().focus()
 
-    def on_step_model_chosen(self) -> None:
-        self._go_to(self._discord)
-        self._discord.take_focus()
+    async def on_step_model_chosen(self) -> None:
+        await self._go_to(DiscordStep)
+        self._step.take_focus()
 
     def action_step(self, steps: int) -> None:
         self._menu.focus()
@@ -89,10 +92,16 @@ class Setup(ModalScreen[None]):
     def _has_model(self) -> bool:
         return not why_no_model(self._engine)
 
-    def _go_to(self, step: Step) -> None:
-        self._menu.show(self._steps, at=id(step))
-        self._pages.current = step.id
-        self._pages.border_title = step.TITLE
+    async def _go_to(self, kind: type[Step]) -> None:
+        self._menu.show(_STEPS, at=id(kind))
+        await self._open(kind)
+
+    async def _open(self, kind: type[Step]) -> None:
+        if kind not in self._steps:
+            self._steps[kind] = kind(self._engine)
+            await self._pages.add_content(self._steps[kind])
+        self._step = self._steps[kind]
+        self._pages.current, self._pages.border_title = self._step.id, kind.TITLE
         name = one_line(self._engine.name, "b $text-accent")
         if self._has_model():
             model = one_line(self._engine.models.targets(Slot.MAIN_PROSE)[0].model.short, GOOD)
