@@ -6,12 +6,13 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from familiar_engine.cast.files import CastFiles
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
-from familiar_engine.config.model_names import ENDPOINT, OPENROUTER
+from familiar_engine.config.model_names import ENDPOINT, OPENROUTER, ModelName
 from familiar_engine.config.secrets import Secrets, discord_token_names
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.calls import Slot
-from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.errors import FamiliarError, FileError
 from familiar_engine.domain.events import Events
 from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.speech import HEARING_RATE
@@ -27,6 +28,8 @@ from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.providers.targets import Target, targets_of
 from familiar_engine.store.database import check_database
+
+_OLLAMA = "localhost:11434"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +61,9 @@ async def examine(data: DataFolder, folder: FamiliarFolder) -> AsyncIterator[Fin
 
 
 def _files(files: LiveFiles) -> Iterator[Finding]:
-    yield from (Finding("fault", "files", str(problem)) for problem in files.problems)
-    if not files.problems:
+    problems = [*files.problems, *_in_sheets(files)]
+    yield from (Finding("fault", "files", str(problem)) for problem in problems)
+    if not problems:
         yield Finding("ok", "files", f"{files.folder.path} reads cleanly")
     if not files.persona.text:
         yield Finding(
@@ -76,6 +80,16 @@ def _files(files: LiveFiles) -> Iterator[Finding]:
             yield Finding("fault", "history", str(error))
 
 
+def _in_sheets(files: LiveFiles) -> Iterator[FileError]:
+    """The first error in each. `familiar facts check` lists them all."""
+    sheets = CastFiles(files.folder)
+    for entity in sheets.scan(files.persona.name).values():
+        errors = (each for each in entity.sheet.check(ModelName.parse) if not each.is_warning)
+        if error := next(errors, None):
+            yield FileError(sheets.path_of(entity), f"line {error.line}", error.message)
+    yield from sheets.problems
+
+
 async def _model(target: Target) -> Finding:
     name = target.model.short
     if reason := why_unavailable(target):
@@ -88,13 +102,19 @@ async def _model(target: Target) -> Finding:
     if target.model.provider == OPENROUTER and target.api_base and target.api_key:
         await probes.check_openrouter_key(target.api_base, target.api_key)
         return Finding("ok", "model", f"{name}: OpenRouter accepts the key")
-    if target.model.provider == ENDPOINT:
-        served = await probes.list_models(target.model.url, target.api_key)
+    if address := _own_server(target):
+        served = await probes.list_models(address, target.api_key)
         if {target.model.name, f"{target.model.name}:latest"}.isdisjoint(served):
             listed = ", ".join(served[:10]) or "none"
             return Finding("note", "model", f"{name} is not among its server's models: {listed}")
-        return Finding("ok", "model", f"{name} is served at {target.model.url}")
+        return Finding("ok", "model", f"{name} is served at {address}")
     return Finding("note", "model", f"{name} was not called. Test it in the Models pane.")
+
+
+def _own_server(target: Target) -> str:
+    if target.model.provider in ("ollama", "ollama_chat"):
+        return probes.server_base(target.api_base or _OLLAMA)
+    return target.model.url if target.model.provider == ENDPOINT else ""
 
 
 async def _voice(files: LiveFiles) -> AsyncIterator[Finding]:

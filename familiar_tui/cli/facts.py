@@ -81,6 +81,8 @@ def try_(selection: Selection, file: Path | None, cases: BinaryIO | None, **tria
     else:
         from familiar_tui.cli.work.fact_trials import own_sheet, show_trial
 
+        if not file:
+            trial["name"] = trial["name"] or selection.open().read_name()
         succeeded = show_trial(file or own_sheet(selection), **trial)
     if not succeeded:
         sys.exit(1)

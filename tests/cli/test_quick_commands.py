@@ -126,11 +126,14 @@ async def test_doctor_passes_a_sound_running_familiar_without_spending(familiar,
         assert words in result.stdout
 
 
-async def test_doctor_names_each_fault_and_its_cure(familiar, home, inn, discord):
+async def test_doctor_names_each_fault_and_its_cure(familiar, home, inn, discord, llm):
     discord.message_content_enabled = False
     home.subscribe(inn.server.add_channel("notices", writable=False))
     home.add_secrets(OPENROUTER_API_KEY="sk-or-v1-wrong-but-marked")
-    home.write("character.toml", "alias = 'x'\nllm.memory_writer.model = 'local:gone.gguf'")
+    home.add_secrets(OLLAMA_API_BASE=llm.url)
+    models = "llm.memory_writer.model = 'local:gone.gguf'\nllm.memory_search.model = 'ollama:phi'"
+    home.write("character.toml", f"alias = 'x'\n{models}")
+    home.write("entities/1-aria.txt", "sings\n$contxt 8k")
     result = await asyncio.to_thread(familiar, "doctor")
 
     assert result.exit_code == 1
@@ -139,6 +142,8 @@ async def test_doctor_names_each_fault_and_its_cure(familiar, home, inn, discord
         "mean aliases?",
         "refused the key",
         "no model file",
+        "phi is not among its server's models: llama3:8b",
+        "1-aria.txt: line 2: $contxt is not a directive",
         "Intent is off",
         "Send Messages in #notices",
         "#tavern with Manage Webhooks",

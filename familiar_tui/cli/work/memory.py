@@ -68,9 +68,14 @@ async def _held(data: DataFolder, folder: FamiliarFolder) -> AsyncIterator[Engin
 async def _writing(engine: Engine) -> AsyncIterator[None]:
     """Shows the writer's progress, and then brings the files up to date with it."""
 
+    shown = ""
+
     def show(event: Event) -> None:
+        nonlocal shown
         if isinstance(event, MemoriesChanged):
-            notice(engine.mind.projectors.status("writer").partition(";")[0])
+            status = engine.mind.projectors.status("writer").partition(";")[0]
+            if status != shown:
+                notice(shown := status)
 
     engine.events.listen(show)
     try:

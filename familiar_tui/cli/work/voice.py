@@ -49,10 +49,10 @@ async def download_all(data: DataFolder, folder: FamiliarFolder) -> bool:
             if not model.path:
                 await fetch_speech_model(model)
             result(f"{model.title}: {model.path}")
-        except FamiliarError:
+        except FamiliarError as error:
             if model != SMART_TURN:
                 raise
-            notice(f"{model.title} was not downloaded. Calls work without it.")
+            notice(f"{error} Calls work without {model.title}.")
     return True
 
 
