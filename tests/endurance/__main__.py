@@ -21,6 +21,8 @@ from tests.standins.clock import ManualClock
 from tests.standins.loopback import refuse_other_hosts
 
 _LONGEST_TRIAL_S = 3600
+# The engine remembers its last 2,000 messages, so the first reading must come after those.
+_FEWEST = {soak.of_messages: 12_500}
 
 
 async def _failing(world, random, count):
@@ -57,7 +59,7 @@ async def _try(trial, times, new_clock, seed, scratch):
 def _row(name, share, seed):
     trial, times, new_clock = TRIALS[name]
     if name.startswith(("kills", "soak")):
-        times = max(round(times * share), 1)
+        times = max(round(times * share), _FEWEST.get(trial, 1))
     began = time.perf_counter()
     with tempfile.TemporaryDirectory() as scratch:
         try:

@@ -20,6 +20,7 @@ _MOST_LOG_MB = 8.1
 
 async def of_messages(world, random, total):
     """Twenty people in four channels. One message in a hundred is addressed to it."""
+    total -= total % _BATCH
     inn, clock = world.inn, world.home.clock
     people = [world.discord.add_user(f"guest{number}") for number in range(20)]
     channels = [inn.tavern, *(inn.server.add_channel(f"room{number}") for number in range(3))]
