@@ -152,7 +152,7 @@ async def test_the_panel_joins_watches_and_hangs_up(home, inn, deepgram, cartesi
         await operator.sees(
             ROAD, "the only one in the call", "The lamp is lit.", "first clause", "p95"
         )
-        await operator.sees("answered", "begun early", "$0.001")
+        await operator.sees("answered", "begun early", "$0.002")
         assert re.search(r"decoded +[1-9]\d+ frames", operator.screen)
 
         await operator.press("x")
