@@ -62,7 +62,7 @@ async def take_all(scratch, folder, size, theme):
         await evening.play(operator)
         await take("live")
         await take("context", "c")
-        await take("channels", "2", "down", "down")
+        await take("channels", "2", "home", "down", "down")
         await take("models", "4")
 
     home = a_home(scratch / "call", clock=None)

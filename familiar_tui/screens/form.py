@@ -149,7 +149,7 @@ def _fault_in(setting: Setting, typed: str) -> str:
 
 def _field(setting: Setting, value: str, unset: str) -> Field:
     if setting.choices:
-        blank = [(unset or "either", "")] * setting.may_be_none
+        blank = [(unset or "not set", "")] * setting.may_be_none
         options = blank + [(choice, choice) for choice in setting.choices]
         return Select(options, value=value, allow_blank=False, compact=True)
     empty = unset * setting.may_be_unset or "–"

@@ -35,7 +35,6 @@ class Actions(Provider):
         anywhere = [
             *actions_of(panel),
             Binding("", "app.change_theme", tooltip="Change the theme"),
-            Binding("", "maximize", tooltip="Maximize this box, until esc"),
             Binding("", "app.screenshot", tooltip="Save a screenshot"),
             Binding("ctrl+q", "app.quit", tooltip="Quit"),
         ]

@@ -41,6 +41,7 @@ PANES = (
 
 
 class Panel(Screen[None]):
+    ALLOW_IN_MAXIMIZED_VIEW = "KeyBar"
     AUTO_FOCUS = ""
     BLANK = True
     COMMANDS = {Actions, SettingsByName}
@@ -60,6 +61,7 @@ class Panel(Screen[None]):
         Binding("comma", "settings", show=False, tooltip="Edit the settings"),
         Binding("p", "persona", show=False, tooltip="Edit the persona"),
         Binding("P", "profile", show=False, tooltip="Edit the profile, and see its key"),
+        Binding("z", "zoom", show=False, tooltip="Enlarge this box, or put it back"),
         Binding("exclamation_mark", "troubles", show=False, tooltip="See all that is wrong"),
         Binding("ctrl+p", "app.command_palette", "menu", priority=True),
         Binding("question_mark,f1", "help", "help", tooltip="Show help"),
@@ -101,7 +103,7 @@ class Panel(Screen[None]):
         pane.ready_for(binding.action.partition("(")[0])
         await pane.repaint()
         if not await self.app.run_action(binding.action, pane):
-            self.notify(f"“{binding.tooltip}” does not apply just now.")
+            self.notify("That does not apply just now.")
 
     async def action_in_pane(self, action: str, *parameters: str) -> None:
         """For a link in a pane, whose own widget does not have the pane's actions."""
@@ -112,6 +114,12 @@ class Panel(Screen[None]):
         cast = next(pane for pane in self.panes if isinstance(pane, CastPane))
         names = cast.unsaved_names()
         return f"Unsaved edits to {', '.join(names)} in Cast would be lost." if names else ""
+
+    def action_zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif self.focused:
+            self.maximize(self.focused, container=False)
 
     def action_troubles(self) -> None:
         self.app.push_screen(Troubles(self._status.troubles()))
@@ -158,6 +166,8 @@ class Panel(Screen[None]):
 
     async def _show(self, pane: Pane) -> None:
         await self._have(pane)
+        if self.maximized:
+            self.minimize()
         if isinstance(pane, ContextPane) and isinstance(self.pane, PlacePane):
             pane.place = self.pane.place
         self.pane.display = False

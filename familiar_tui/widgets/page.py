@@ -31,7 +31,12 @@ class Page(Lines, can_focus=True):
             self._wrap_start()
 
     def on_resize(self) -> None:
-        if self.room != self._wrapped_at:
+        if self.room == self._wrapped_at:
+            return
+        if self.scroll_y:  # The start alone would lose the reader's place.
+            self._wrapped_at, self._is_cut = self.room, True
+            self._finish()
+        else:
             self._wrap_start()
 
     def on_focus(self) -> None:
@@ -57,7 +62,7 @@ class Page(Lines, can_focus=True):
 
         if self._is_cut and self.room:
             self._is_cut = False
-            self.run_worker(wrap_all)  # type: ignore[arg-type]
+            self.run_worker(wrap_all, exclusive=True)  # type: ignore[arg-type]
 
 
 def _first(paragraphs: Sequence[Paragraph], characters: int) -> Iterator[Paragraph]:

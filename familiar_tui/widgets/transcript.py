@@ -1,9 +1,10 @@
 """One place's turns, and the reply being written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from textual.content import Content
 
 from familiar_engine.domain.chat import Turn, TurnState
@@ -15,6 +16,7 @@ from familiar_tui.widgets.lines import Paragraph
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, NOTHING, WARY, fitted, plain
 
 OWN_NAME, CAST_NAME, PERSON_NAME = "b $text-accent", "b $text-primary", "b $text-secondary"
+_LEAST_NAME_WIDTH = 8
 _NO_TIME = plain(" " * 6)
 _VERDICTS = {
     TurnState.ARRIVED: ("arrived", MUTED),
@@ -39,12 +41,14 @@ class Transcript(Feed[_Shown | DraftChanged | date]):
         self._engine = engine
         self._drawn_as: object = None
         self._everyone = Staging()
+        self._longest = 0
 
     def present(self, draft: DraftChanged | None, empty: str, *, to_end: bool) -> None:
         engine, zone = self._engine, self._engine.settings.zone
         names = [entity.name for entity in engine.cast.entities]
-        if self._drawn_as != (names, zone):
-            self._drawn_as = names, zone
+        self._longest = self._longest_name(names)
+        if self._drawn_as != (names, zone, self._longest):
+            self._drawn_as = names, zone, self._longest
             self._everyone = Staging(tuple(map(Player, names)))
             self.forget_drawing()
         entries: list[_Shown | DraftChanged | date] = []
@@ -99,9 +103,15 @@ class Transcript(Feed[_Shown | DraftChanged | date]):
         name = player.name or self._engine.name
         return fitted(name, self._name_width, OWN_NAME if name == self._engine.name else CAST_NAME)
 
+    def _longest_name(self, names: Collection[str]) -> int:
+        """Of those who speak here."""
+        speakers = {turn.author.label for turn in self.turns if turn.author}
+        speakers |= {turn.text.partition(": ")[0] for turn in self.turns} & set(names)
+        return max(map(cell_len, (self._engine.name, *speakers)))
+
     @property
     def _name_width(self) -> int:
-        return max(10, min(self.room // 7, 20))
+        return max(_LEAST_NAME_WIDTH, min(self._longest + 1, self.room // 5))
 
 
 def _prose(text: str) -> Content:

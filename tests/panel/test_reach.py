@@ -77,4 +77,4 @@ async def test_the_palette_offers_each_action_and_each_setting(home):
         await operator.sees("a  Rhythm: Answer all")
         await operator.no_longer_sees("Live: ")
         await operator.press("enter")
-        await operator.sees("Nothing waits", "does not apply just now")
+        await operator.sees("Nothing waits", "That does not apply")

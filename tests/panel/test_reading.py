@@ -23,7 +23,11 @@ async def test_a_long_prompt_is_read_to_its_end_and_a_channel_found_by_name(home
         operator.app.clear_notifications()
         await until(lambda: operator.app.focused.virtual_size.height > 250)
         await operator.press("end")
-        await operator.sees("here.")
+        await operator.sees("embarrassed")
+
+        await operator.press("z")
+        await operator.no_longer_sees("Channels")
+        await operator.sees("embarrassed", "y copy")
 
         await operator.press("1", "slash")
         await operator.enter("cellar")

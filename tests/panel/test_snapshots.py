@@ -70,7 +70,9 @@ def test_voice_pane_in_a_call(snap_compare, bare_home, phrasebook):
         operator = Operator(pilot)
         await operator.sees_panel()
         # Synthesized speech is never quite the same length twice.
-        await operator.engine.change_settings({"spend.prices.deepgram": 0.001})
+        await operator.engine.change_settings(
+            {f"spend.prices.{each}": 0.001 for each in ("deepgram", "cartesia")}
+        )
         await operator.engine.calls.begin(
             room := Room(operator.engine, phrasebook, [INGRID, TOMAS])
         )
@@ -89,6 +91,7 @@ def test_voice_pane_in_a_call(snap_compare, bare_home, phrasebook):
         pytest.param(["down"] * 4, "Cartesia key", id="speech"),
         pytest.param(["escape", "f1"], "Anywhere", id="help"),
         pytest.param(["escape", "escape", "comma", "enter"], "has none of its own", id="settings"),
+        pytest.param(["escape", "ctrl+p"], "Go to Channels", id="palette"),
         pytest.param(["escape", "ctrl+o"], "Who shall wake?", id="picker"),
     ],
 )

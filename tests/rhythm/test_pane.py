@@ -47,6 +47,8 @@ async def test_the_operator_steers_the_rhythm(home, inn, llm):
         await operator.press("x", "y")
         await operator.sees("No routes")
         await operator.press("right", "u")
+        await operator.sees("Undo this change?", "It set the alarm 1")
+        await operator.press("y")
         await operator.sees("(undone) set the alarm 1")
         assert engine.rhythm.timetable.own == []
 

@@ -18,6 +18,7 @@ from familiar_tui.panes.places import places_with_conversation
 from familiar_tui.screens.ask import Ask
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.widgets.rows import Column, Rows
+from familiar_tui.widgets.stack import Stack
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Line, entitle, keyed, one_line, plain
 
 _COLUMNS = (Column(width=3, align="right"), Column(width=11), Column())
@@ -32,8 +33,7 @@ _FATES = {
 class Playground(Vertical):
     DEFAULT_CSS = """
     Playground {
-        Line { padding: 0 1; }
-        Input { padding: 0 1; }
+        Stack { height: 2; padding: 0 1; }
         Rows { height: 1fr; }
     }
     """
@@ -57,8 +57,7 @@ class Playground(Vertical):
         self._verdict = Line()
 
     def compose(self) -> ComposeResult:
-        yield self.message
-        yield self._verdict
+        yield Stack(self.message, self._verdict)
         yield self.steps
 
     async def show(self, entity: Entity) -> None:

@@ -19,7 +19,7 @@ from familiar_tui.wording import dollars
 SCHEDULE_MARK, ALARM_MARK = ("◆", "$text-accent"), ("●", "$text-secondary")
 _AWAKE, _ASLEEP = ("━", "$text-primary"), ("·", MUTED)
 _HOUR = timedelta(hours=1)
-_NAME_WIDTH, _FIGURE_WIDTH = 18, 8
+_FIGURE_WIDTH = 8
 
 
 def in_words(engine: Engine, moment: datetime) -> str:
@@ -97,13 +97,14 @@ def ledger(days: Mapping[date, Mapping[str, Cost]], width: int, height: int) -> 
         for label, group in groups.items()
     }
     most = max(cost.usd for row in table.values() for cost in row)
-    room = max((width - _NAME_WIDTH - 1) // len(days), _FIGURE_WIDTH)
+    name_width = max(8, min(max(map(len, table)) + 1, width - len(days) * _FIGURE_WIDTH - 1))
+    room = max((width - name_width - 1) // len(days), _FIGURE_WIDTH)
     heads = "".join(f"{day:%a %d}".ljust(room) for day in days)
     rows = [
-        fitted(label, _NAME_WIDTH) + Content().join(_cell(cost, most, room) for cost in row)
+        fitted(label, name_width) + Content().join(_cell(cost, most, room) for cost in row)
         for label, row in table.items()
     ]
-    return [plain(" " * (_NAME_WIDTH + 1) + heads, MUTED), *rows]
+    return [plain(" " * (name_width + 1) + heads, MUTED), *rows]
 
 
 def _cell(cost: Cost, most: float, room: int) -> Content:

@@ -6,9 +6,7 @@ from typing import Any
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from familiar_engine.config.rhythm_settings import Route, Row, Schedule
-from familiar_engine.config.schema import settings_of
-from familiar_engine.domain.errors import FamiliarError, FileError
+from familiar_engine.config.rhythm_settings import Row, Schedule
 from familiar_engine.domain.events import (
     CallFinished,
     FilesChanged,
@@ -21,10 +19,9 @@ from familiar_engine.domain.events import (
 )
 from familiar_engine.engine import Engine
 from familiar_tui.panes.pane import Pane
+from familiar_tui.panes.rhythm import dialogs
 from familiar_tui.panes.rhythm.charts import against_the_cap, ledger, sleep_in_words, timeline
 from familiar_tui.panes.rhythm.lists import Lists
-from familiar_tui.screens.dialog import Confirm
-from familiar_tui.screens.form import Form
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.widgets.attempts import attempt, failure_of, tell
 from familiar_tui.widgets.bars import tabs
@@ -33,10 +30,6 @@ from familiar_tui.widgets.rows import Rows
 from familiar_tui.widgets.text import KEY, NOTHING, entitle, one_line, plain
 
 _DAYS_SHOWN = 7
-_BLANK_ROWS: dict[str, Row] = {
-    "schedules": Schedule.model_construct(id=""),
-    "routes": Route.model_construct(),
-}
 # The lists in which each action means something.
 _OFFERED_IN = {
     "new": ("schedules", "routes"),
@@ -162,28 +155,22 @@ class RhythmPane(Pane):
             await self.repaint()
 
     def action_new(self) -> None:
-        self._open_form(None)
+        self.app.push_screen(dialogs.editing(self.engine, str(self._shown.id), None))
 
     def action_edit(self) -> None:
         if row := self._editable_row():
-            self._open_form(row)
+            self.app.push_screen(dialogs.editing(self.engine, str(self._shown.id), row))
 
     def action_switch(self) -> None:
         if isinstance(row := self._editable_row(), Schedule):
-            attempt(self, partial(self._save, "schedules", row, {"enabled": not row.enabled}))
+            change = {"enabled": not row.enabled}
+            attempt(self, partial(dialogs.save, self.engine, "schedules", row, change))
 
     def action_delete(self) -> None:
-        rhythm, timer = self.engine.rhythm, self._lists.timers.current
-        if self._shown is self._lists.timers and timer and timer.alarm:
-            delete = partial(rhythm.timetable.erase, timer.alarm)
-            dialog = Confirm(f"Delete the {timer.key}?", timer.alarm.text, delete)
-        else:
-            delete = partial(rhythm.change_row, str(self._shown.id), self._editable_row(), None)
-            name = (
-                f"the {timer.key}" if timer and self._shown is self._lists.timers else "this route"
-            )
-            dialog = Confirm(f"Delete {name}?", "It is taken out of character.toml.", delete)
-        self.app.push_screen(dialog)
+        if self._shown is self._lists.routes and (route := self._lists.routes.current):
+            self.app.push_screen(dialogs.deleting_route(self.engine, *route))
+        elif timer := self._lists.timers.current:
+            self.app.push_screen(dialogs.deleting_timer(self.engine, timer))
 
     def action_try(self) -> None:
         if timer := self._lists.timers.current:
@@ -199,7 +186,7 @@ class RhythmPane(Pane):
 
     def action_undo(self) -> None:
         if change := self._lists.changes.current:
-            attempt(self, partial(self.engine.rhythm.changes.undo, change))
+            self.app.push_screen(dialogs.undoing(self.engine, change))
 
     def action_sleep(self) -> None:
         attempt(self, partial(self.engine.rhythm.sleep.set_by_hand, True))
@@ -249,21 +236,3 @@ class RhythmPane(Pane):
         if timer and timer.alarm:
             self.notify("It set this alarm itself. Ask it for a change, or press x to delete it.")
         return timer.schedule if timer and not timer.alarm else None
-
-    def _open_form(self, row: Row | None) -> None:
-        table = str(self._shown.id)
-        values, title = row or _BLANK_ROWS[table], f"{'Edit the' if row else 'New'} {table[:-1]}"
-        settings = settings_of(type(values)).values()
-        self.app.push_screen(
-            Form(title, settings, values, partial(self._save, table, row), unset="")
-        )
-
-    async def _save(self, table: str, row: Row | None, changes: dict[str, Any]) -> None:
-        try:
-            await self.engine.rhythm.change_row(table, row, changes)
-        except FileError as error:
-            if not error.where.startswith(table):
-                raise
-            # The form's own fault needs no path or row number.
-            key = error.where.partition(", ")[2]
-            raise FamiliarError(f"Not saved: {key} {error.fix}".replace("  ", " ")) from None
