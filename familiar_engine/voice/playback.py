@@ -6,9 +6,13 @@ import threading
 from bisect import bisect_left
 from collections.abc import Callable
 
+import numpy as np
+
 from familiar_engine.domain.speech import SPEAKING_RATE, SPOKEN_FRAME_BYTES, WordMark
 
 _REST_OF_WORD = re.compile(r"\S*")
+_QUIET_SAMPLE = 64  # About -54 dBFS.
+_LONGEST_LEAD_IN_BYTES = SPEAKING_RATE  # Half a second.
 
 
 class Playback:
@@ -89,6 +93,8 @@ class Playback:
 
     def read(self) -> bytes | None:
         with self._lock:
+            if not self._furthest and not self._is_paused:
+                self._position = self._end_of_lead_in()
             frame = self._audio[self._position : self._position + SPOKEN_FRAME_BYTES]
             is_ready = len(frame) == SPOKEN_FRAME_BYTES or (frame and self._is_complete)
             if self._is_paused or not is_ready:
@@ -100,6 +106,14 @@ class Playback:
             if self._is_complete and self._position >= len(self._audio):
                 self._loop.call_soon_threadsafe(self.finished.set)
             return bytes(frame.ljust(SPOKEN_FRAME_BYTES, b"\0"))
+
+    def _end_of_lead_in(self) -> int:
+        """Many voices open with silence, which would only add to the wait."""
+        opening = np.frombuffer(self._audio[:_LONGEST_LEAD_IN_BYTES], np.int16)
+        sounding = np.flatnonzero((opening > _QUIET_SAMPLE) | (opening < -_QUIET_SAMPLE))
+        first = int(sounding[0]) if sounding.size else len(opening) - 1
+        # In whole frames, so that the first word keeps its soft beginning.
+        return 2 * max(first, 0) // SPOKEN_FRAME_BYTES * SPOKEN_FRAME_BYTES
 
     def _text_before(self, position: int) -> str:
         begun = bisect_left(self._words, (position, 0))
