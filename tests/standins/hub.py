@@ -19,6 +19,8 @@ import gguf
 import numpy as np
 from aiohttp import web
 
+from tests.standins.server import LoopbackServer
+
 COMMIT = "c0ffee" + "0" * 34
 CONTEXT_TOKENS = 4096
 _WIDTH, _FEED_FORWARD, _VOCABULARY = 256, 512, 288
@@ -176,7 +178,7 @@ class Transfer:
     start: int
 
 
-class Hub:
+class Hub(LoopbackServer):
     """Serves `repositories` (name to files), and the tiny model under every other name."""
 
     def __init__(self):
@@ -207,19 +209,15 @@ class Hub:
     def release(self):
         self._released.set()
 
-    async def __aenter__(self):
+    def application(self):
         app = web.Application()
         app.router.add_get("/api/models/{owner}/{name}", self._list)
         app.router.add_get("/{owner}/{name}/resolve/{revision}/{file:.+}", self._send)
-        self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
+        return app
 
-    async def __aexit__(self, *failure):
+    async def __aexit__(self, *_):
         self.release()
-        await self._runner.cleanup()
+        await super().__aexit__()
 
     def _find(self, request):
         self.requests.append(request.path)

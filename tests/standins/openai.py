@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
+from tests.standins.server import LoopbackServer
+
 KEY = "sk-or-v1-0123456789abcdef-marked-key"
 SIDE_MODEL = "mistralai/mistral-small-2603"
 ROLES = {"system", "user", "assistant", "tool"}
@@ -93,7 +95,7 @@ def _words_of(message):
     return "".join(part.get("text", "") for part in _parts_of(message))
 
 
-class OpenAIStandIn:
+class OpenAIStandIn(LoopbackServer):
     """OpenRouter, which wants KEY, is at `openrouter_base`; a keyless server is at `local_base`."""
 
     def __init__(self):
@@ -118,7 +120,15 @@ class OpenAIStandIn:
         """What the next requests get, in order. A string is said, and a function is asked."""
         self._script.extend(Say(step) if isinstance(step, str) else step for step in steps)
 
-    async def __aenter__(self):
+    @property
+    def openrouter_base(self):
+        return f"{self.url}/api/v1"
+
+    @property
+    def local_base(self):
+        return f"{self.url}/v1"
+
+    def application(self):
         @web.middleware
         async def note_path(request, handler):
             self.paths.append(request.path)
@@ -130,16 +140,7 @@ class OpenAIStandIn:
         app.router.add_get("/api/v1/key", self._key)
         app.router.add_post("/v1/chat/completions", self._chat)
         app.router.add_get("/v1/models", self._list_models)
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        self.openrouter_base = f"{self.url}/api/v1"
-        self.local_base = f"{self.url}/v1"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+        return app
 
     async def _key(self, request):
         return _check_key(request) or web.json_response({"data": {"limit_remaining": None}})

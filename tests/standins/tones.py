@@ -7,6 +7,8 @@ from collections import deque
 import numpy as np
 from aiohttp import web
 
+from tests.standins.server import LoopbackServer
+
 UNKNOWN = "something"
 _WORDS = """
     hello goodbye yes no wait stop please thanks wisp where what who is are did the a and you i
@@ -60,7 +62,7 @@ def _word(samples, rate):
     return VOCABULARY[index] if 0 <= index < len(VOCABULARY) else UNKNOWN
 
 
-class ToneServer:
+class ToneServer(LoopbackServer):
     """A subclass gives `routes`. `connections` counts the sockets that it has ever accepted."""
 
     def __init__(self):
@@ -70,17 +72,10 @@ class ToneServer:
         self.sockets = []
         self._failures = deque()
 
-    async def __aenter__(self):
+    def application(self):
         app = web.Application()
         app.add_routes(self.routes())
-        self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return self
-
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
+        return app
 
     def fail_next(self, how):
         """Each call queues one failure: "drop", "hang" or an HTTP status."""
