@@ -28,7 +28,7 @@ from familiar_engine.providers.targets import Target
 
 litellm.suppress_debug_info = True
 litellm.disable_hf_tokenizer_download = True
-litellm.disable_token_counter = True  # It would load a tokenizer, and run it on the loop.
+litellm.disable_token_counter = True  # It would tokenize whole prompts on the loop.
 # Before the first word it would price an answer that has not come, for a header that nobody reads.
 vars(litellm.utils)["update_response_metadata"] = lambda *_, **__: None
 # Its loggers write to the terminal, and quote prompts. Failures reach us as exceptions.
@@ -48,21 +48,7 @@ async def stream(
     client: AsyncHTTPHandler | None = None,
 ) -> AsyncGenerator[str | ToolCall | Usage, None]:
     """Pieces of text ("" while the model thinks), any usage, and at the end whole tool calls."""
-    response: Any = await litellm.acompletion(
-        model=_litellm_name(target.model),
-        messages=[_on_the_wire(each, target.model) for each in request.messages],
-        api_base=target.api_base,
-        # Given None, litellm would look for some key of its own choosing.
-        api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
-        stream=True,
-        stream_options={"include_usage": True},
-        timeout=_NO_LIMIT_S,
-        max_retries=0,
-        drop_params=True,
-        client=client or _shared_client(target),
-        **particulars(target.model, slot, request.overrides.safety),
-        **_tools(request),
-    )
+    response = await _send(target, slot, request, client)
     calls: dict[int, ToolCall] = {}
     reasoning, written = Reasoning(), ""
     try:
@@ -121,6 +107,26 @@ def warm_up() -> None:
         await close()
 
     asyncio.run(call())
+
+
+async def _send(
+    target: Target, slot: SlotSettings, request: Request, client: AsyncHTTPHandler | None
+) -> Any:
+    return await litellm.acompletion(
+        model=_litellm_name(target.model),
+        messages=[_on_the_wire(each, target.model) for each in request.messages],
+        api_base=target.api_base,
+        # Given None, litellm would look for some key of its own choosing.
+        api_key=target.api_key or ("none" if target.model.provider == ENDPOINT else None),
+        stream=True,
+        stream_options={"include_usage": True},
+        timeout=_NO_LIMIT_S,
+        max_retries=0,
+        drop_params=True,
+        client=client or _shared_client(target),
+        **particulars(target.model, slot, request.overrides.safety),
+        **_tools(request),
+    )
 
 
 def _on_the_wire(message: PromptMessage, model: ModelName) -> dict[str, Any]:

@@ -38,8 +38,11 @@ def _use_utf8_in_pipes() -> None:
     """Windows would use its code page there, and fail at a reply's first emoji."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            errors = "strict" if stream is sys.stdin else "replace"
-            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors=errors)
+            encoding = None if stream.isatty() else "utf-8"
+            if stream is sys.stdin:
+                stream.reconfigure(encoding=encoding, errors="strict", newline=None)
+            else:
+                stream.reconfigure(encoding=encoding, errors="replace")
 
 
 @click.group(

@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from dataclasses import replace
 from itertools import count
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.secrets import Secrets
@@ -16,7 +16,9 @@ from familiar_engine.domain.speech import SPEAKING_RATE, SpeechError, Voice, Wor
 from familiar_engine.providers.embedded.speech_catalog import SpeechModel
 from familiar_engine.providers.speech.choice import EMBEDDED, KEY_NAMES, SpeechChoice, voice_of
 from familiar_engine.providers.speech.fallback import Fallback, load
-from familiar_engine.providers.speech.hosted_voice import HostedVoice
+
+if TYPE_CHECKING:
+    from familiar_engine.providers.speech.hosted_voice import HostedVoice
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +27,7 @@ _VOICE_SETTINGS = {
     "cartesia": "cartesia_voice_id",
     "gemini": "gemini_voice",
 }
+_CONTINUES = "cartesia"
 _MOST_OTHER_VOICES = 3  # Each holds a socket or a process.
 
 
@@ -63,7 +66,7 @@ class Speaking:
     @property
     def can_continue(self) -> bool:
         """Whether it can begin a sentence that is not all written, and keep its melody."""
-        return self.choice.provider == "cartesia"
+        return self.choice.provider == _CONTINUES
 
     async def __aenter__(self) -> Self:
         try:
@@ -120,8 +123,8 @@ class Speaking:
             start = offset
             try:
                 voice = await self._current()
-                if rest and tries == 1 and isinstance(voice, HostedVoice) and self.can_continue:
-                    sounds = voice.speak(text, rest)
+                if rest and tries == 1 and choice.provider == _CONTINUES:
+                    sounds = cast("HostedVoice", voice).speak(text, rest)
                 else:
                     text, rest = text + (await rest if rest else ""), None
                     sounds = voice.speak(text[start:])

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from familiar_engine.cards.parcel import open_parcel
 from familiar_engine.config.folders import FamiliarFolder
-from familiar_engine.conversation.cast.editing import CastEditing
 from familiar_engine.conversation.cast.importing import join_cast
 from familiar_engine.domain.text import counted
 from familiar_engine.engine import Engine
@@ -54,7 +53,7 @@ async def bring_into_cast(selection: Selection, path: Path, *, yes: bool) -> boo
     parcel, folder = open_parcel(path), selection.open()
     async with _opened(selection, folder) as engine:
         confirm = partial(show_and_ask, familiar_id=folder.id, yes=yes)
-        entity = await join_cast(CastEditing(engine.cast, engine.profile), parcel, confirm)
+        entity = await join_cast(engine.cast_editing, parcel, confirm)
         sheet = engine.cast.files.path_of(entity)
     result(f"Imported {entity.label} into {folder.id}'s cast, as {sheet}.\n\n{parcel.account}")
     if not entity.bindings:
