@@ -8,12 +8,12 @@ from functools import partial
 from familiar_engine.domain.chat import SPOKEN, Address, Author, Message, Place
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import VoiceChanged
+from familiar_engine.domain.interpreter import no_full_collection
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.providers.speech.choice import EMBEDDED
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.exchange import Exchange
-from familiar_engine.voice.interpreter import no_full_collection
 from familiar_engine.voice.judging import doubt_of_end, may_carry_on, words_in
 from familiar_engine.voice.listener import Listener, Utterance
 from familiar_engine.voice.parts import CallParts

@@ -8,12 +8,12 @@ from contextlib import AsyncExitStack, suppress
 from familiar_engine.domain.chat import SPOKEN, Author, Place
 from familiar_engine.domain.errors import DeliveryError, FamiliarError, NotAllowedError
 from familiar_engine.domain.events import SpeechUsed, VoiceChanged
+from familiar_engine.domain.interpreter import short_thread_turns
 from familiar_engine.domain.ports import Reply
 from familiar_engine.domain.speech import Line, Mouth
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.voice.call import VoiceCall
-from familiar_engine.voice.interpreter import short_thread_turns
 from familiar_engine.voice.parts import CallParts
 from familiar_engine.voice.speaker import CALL_ENDED
 from familiar_engine.voice.speech import Speech, reciting

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 
 from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.interpreter import no_full_collection
 from familiar_engine.domain.ports import Clock
 from familiar_engine.providers.speech.speaking import Speaking
-from familiar_engine.voice.interpreter import no_full_collection
 from familiar_engine.voice.pieces import Opening, Pieces
 from familiar_engine.voice.playback import Playback
 

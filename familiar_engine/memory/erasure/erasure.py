@@ -10,6 +10,7 @@ from typing import TypeVar
 from familiar_engine.domain.chat import Author, PlaceKind, Turn
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged, TurnsRevised
+from familiar_engine.domain.interpreter import no_full_collection
 from familiar_engine.domain.proxied import with_proxies
 from familiar_engine.domain.text import well_formed
 from familiar_engine.memory.erasure.erased import Erased, Erasing, Written
@@ -181,7 +182,8 @@ class Erasure:
         self, records: Sequence[int], paused: Collection[int]
     ) -> AsyncIterator[None]:
         async with self._replies_paused(paused), self._one_at_a_time:
-            yield
+            with no_full_collection():  # A trace makes a great many objects, and drops them all.
+                yield
             await self._store.finish(records)
             await self._store.scrub()  # The record held a slug until now.
 
