@@ -58,7 +58,7 @@ class LivePane(PlacePane):
         Binding("u", "undo", "undo", tooltip="Take back its last reply here"),
         Binding("n", "new_scene", show=False, tooltip="Start a new scene here"),
         Binding("o", "greet", show=False, tooltip="Open the scene with one of its greetings"),
-        Binding("slash", "find", "find", tooltip="Find a channel by name"),
+        Binding("slash", "find", show=False, tooltip="Find a channel by name"),
         Binding("escape", "leave", "channels"),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
@@ -96,10 +96,6 @@ class LivePane(PlacePane):
         # Only at first: later, a number key that lands in the console could not leave it.
         (self._places if self._was_focused else self._input).focus()
         self._was_focused = True
-
-    def ready_for(self, action: str) -> None:
-        if action == "find":
-            self.screen.set_focus(self._places)
 
     def hear(self, event: Event) -> None:
         match event:
@@ -172,8 +168,6 @@ class LivePane(PlacePane):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "retry":
             return any(turn.state is TurnState.FAILED for turn in self._transcript.turns)
-        if action == "find":
-            return self.screen.focused is not self._input
         if action == "leave":
             return not self._places.has_focus
         return super().check_action(action, parameters)

@@ -91,10 +91,14 @@ def short_label(place: Place) -> str:
 
 
 def choose_place(
-    title: str, places: Sequence[Place], take: Callable[[Place], Awaitable[object]], hint: str = ""
+    title: str,
+    places: Sequence[Place],
+    take: Callable[[Place], Awaitable[object]],
+    hint: str = "",
+    at: Place | None = None,
 ) -> Choose:
     options = [Option(each.label, each.server_name, partial(take, each)) for each in places]
-    return Choose(title, options, hint=hint)
+    return Choose(title, options, at.label if at else None, hint)
 
 
 def find_place(rows: Rows[Place]) -> Choose:

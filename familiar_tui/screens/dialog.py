@@ -8,11 +8,12 @@ from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
-from textual.widgets import Button, Static, TextArea
+from textual.widgets import Button, Static
 from textual.widgets.button import ButtonVariant
 
 from familiar_engine.domain.text import printable
 from familiar_tui.widgets.attempts import Work, failure_of, if_slow
+from familiar_tui.widgets.editor import Editor
 from familiar_tui.widgets.text import BAD, WARY, Outcome, one_line, plain
 
 
@@ -29,7 +30,7 @@ class Dialog(ModalScreen[None]):
         &.covered #frame { visibility: hidden; }
         Outcome, .buttons { margin-top: 1; }
         Input, TextArea { background: $panel; }
-        TextArea { height: 10; margin-top: 1; padding: 0 1; }
+        TextArea { height: 10; margin-top: 1; padding: 0 0 0 1; }
     }
     """
     BINDINGS = [Binding("escape", "cancel"), Binding("ctrl+s", "accept", priority=True)]
@@ -125,7 +126,7 @@ class TextEditor(Dialog):
         super().__init__(title)
         self._hint = hint
         self._before = printable(text)
-        self._text = TextArea(self._before, compact=True, highlight_cursor_line=False)
+        self._text = Editor(self._before)
         self._save = save
 
     def body(self) -> Iterable[Widget]:

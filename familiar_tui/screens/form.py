@@ -13,6 +13,7 @@ from textual.widgets import Button, Input, Label, Select, Static, TextArea
 from familiar_engine.config.schema import Setting, SettingError
 from familiar_engine.domain.text import printable
 from familiar_tui.screens.dialog import Dialog
+from familiar_tui.widgets.editor import Editor
 from familiar_tui.widgets.text import BAD, plain
 
 Field = Input | Select[str] | TextArea
@@ -154,5 +155,5 @@ def _field(setting: Setting, value: str, unset: str) -> Field:
         return Select(options, value=value, allow_blank=False, compact=True)
     empty = unset * setting.may_be_unset or "–"
     if setting.is_multiline:
-        return TextArea(value, compact=True, highlight_cursor_line=False, placeholder=empty)
+        return Editor(value, empty)
     return Input(value, empty, compact=True)

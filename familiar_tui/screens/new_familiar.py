@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Callable, Iterable
 
 from textual.widget import Widget
-from textual.widgets import Input, Static, TextArea
+from textual.widgets import Input, Static
 
 from familiar_engine.config.folders import DataFolder
 from familiar_engine.config.ids import id_for
 from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.screens.dialog import Dialog
+from familiar_tui.widgets.editor import Editor
 
 
 class NewFamiliar(Dialog):
@@ -20,11 +21,7 @@ class NewFamiliar(Dialog):
         self._data = data
         self._on_created = on_created
         self._given_name = Input(placeholder="Its name", compact=True)
-        self._persona = TextArea(
-            placeholder="You are a lighthouse cat who distrusts the sea…",
-            compact=True,
-            highlight_cursor_line=False,
-        )
+        self._persona = Editor(placeholder="You are a lighthouse cat who distrusts the sea…")
 
     def body(self) -> Iterable[Widget]:
         yield Static("Name it, and tell it who it is. You can change both later.\n", classes="hint")

@@ -27,8 +27,8 @@ def _bar(fraction: float, width: int) -> str:
 
 
 def gauge(fraction: float, width: int, style: str = "$text-primary") -> Content:
-    """Anything above nought shows."""
-    full = min(math.ceil(fraction * width), width)
+    """A hundredth of a cell is enough to show."""
+    full = min(math.ceil(round(fraction * width, 2)), width)
     return Content.assemble(("━" * full, style), ("━" * (width - full), "$foreground 15%"))
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from rich.text import Text
-from textual.widgets import TextArea
 
 from familiar_engine.facts import Problem, Style, highlight
+from familiar_tui.widgets.editor import Editor
 
 
-class SheetEditor(TextArea):
+class SheetEditor(Editor):
     COMPONENT_CLASSES = {
         *(f"sheet--{style}" for style in Style),
         "sheet--error",
@@ -28,12 +28,8 @@ class SheetEditor(TextArea):
     """
 
     def __init__(self, placeholder: str) -> None:
-        super().__init__(
-            show_line_numbers=True,
-            highlight_cursor_line=False,
-            placeholder=placeholder,
-            classes="box",
-        )
+        super().__init__(placeholder=placeholder, classes="box")
+        self.show_line_numbers = True
         self._marks: dict[int, tuple[str, Problem]] = {}
 
     def mark(self, problems: Sequence[Problem]) -> None:

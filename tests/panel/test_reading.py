@@ -66,8 +66,16 @@ async def test_slow_work_says_so_and_all_troubles_can_be_read(home, monkeypatch)
         await operator.no_longer_sees("Start a new scene")
 
 
-async def test_the_theme_is_remembered(bare_home):
+async def test_a_closed_editor_is_let_go_and_the_theme_is_remembered(bare_home):
     async with bare_home.panel(None) as operator:
+        watchers = vars(operator.app)["__watchers"]["theme"]
+        await operator.press("n")
+        await operator.sees("A new familiar")
+        editor = operator.app.screen.query_one("Editor")
+        assert editor in dict(watchers)
+        await operator.press("escape")
+        await until(lambda: editor not in dict(watchers))
+
         operator.app.theme = "daylight"
         await until((bare_home.data.path / "theme.txt").exists)
     assert FamiliarApp(bare_home.data).theme == "daylight"

@@ -1,7 +1,6 @@
 """A trial message, and what each line of a sheet does with it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -14,9 +13,8 @@ from familiar_engine.conversation.cast.trial import Trial, Tried, try_sheet
 from familiar_engine.domain.chat import Place
 from familiar_engine.engine import Engine
 from familiar_engine.facts import Fate, Step
-from familiar_tui.panes.places import places_with_conversation
+from familiar_tui.panes.places import choose_place, places_with_conversation
 from familiar_tui.screens.ask import Ask
-from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.stack import Stack
 from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Line, entitle, keyed, one_line, plain
@@ -84,14 +82,13 @@ class Playground(Vertical):
         self.app.push_screen(Ask("Try it as", hint, self._trial.author, take))
 
     def ask_place(self) -> None:
+        async def take(place: Place) -> None:
+            await self._set(replace(self._trial, place=place))
+
         known = self._engine.history.places.known
-        places: list[Place] = [x for x in places_with_conversation(self._engine) if x.id in known]
-        options = [
-            Option(x.label, x.server_name, partial(self._set, replace(self._trial, place=x)))
-            for x in places
-        ]
+        places = [each for each in places_with_conversation(self._engine) if each.id in known]
         hint = "The trial follows that place's history, with the facts that tools wrote there."
-        self.app.push_screen(Choose("Try it in", options, self._trial.place.label, hint))
+        self.app.push_screen(choose_place("Try it in", places, take, hint, self._trial.place))
 
     async def toggle_nsfw(self) -> None:
         await self._set(replace(self._trial, is_nsfw=not self._trial.is_nsfw))

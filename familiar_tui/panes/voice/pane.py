@@ -114,6 +114,7 @@ class VoicePane(Pane):
 
     async def paint(self) -> None:
         line = self.engine.calls.line
+        self._place = line.place if line else self._place
         if self._place:
             turns = await self.engine.history.turns.latest(self._place.id, _TURNS_SHOWN)
             self._transcript.turns = [turn for turn in turns if turn.thread == SPOKEN]
