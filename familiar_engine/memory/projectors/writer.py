@@ -50,16 +50,18 @@ class Writer:
     async def due(self) -> Due:
         self._waiting = await self._unread.count(_MOST_COUNTED)
         self._set_aside = await self._unread.count_set_aside()
+        settings = self._parts.profile.settings.memory_writer
+        # Counted first, so that the backlog takes in the turn that reaches the threshold.
+        new = await self._unread.count(settings.turn_threshold, self._last_ticket_due)
         backlog = await self._unread.backlog()
         if not backlog:
             return Due([])
-        settings, now = self._parts.profile.settings.memory_writer, self._parts.clock.now()
+        now = self._parts.clock.now()
         if not self._seen or self._seen[0] != backlog.last_ticket:
             self._seen = backlog.last_ticket, now
         # A platform's clock may be ahead of ours.
         quiet_since = min(backlog.last_turn_at, self._seen[1])
         idle_at = quiet_since + timedelta(seconds=settings.idle_timeout)
-        new = await self._unread.count(settings.turn_threshold, self._last_ticket_due)
         if new >= settings.turn_threshold or idle_at <= now:
             self._last_ticket_due, self._is_behind = backlog.last_ticket, True
         rooms = await self._unread.rooms(self._last_ticket_due) if self._is_behind else []
