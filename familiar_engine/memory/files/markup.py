@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from urllib.parse import quote, unquote
 
 from familiar_engine.domain.chat import Room
@@ -40,7 +41,7 @@ class Kind(Enum):
     MANGLED = auto()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Block:
     """A heading, a list item or a paragraph. `raw` includes the blank lines after it."""
 
@@ -49,7 +50,7 @@ class Block:
     kind: Kind = Kind.TEXT
     level: int = 0
 
-    @property
+    @cached_property
     def number(self) -> int | None:
         return int(found[1]) if (found := NUMBER.search(self.raw)) else None
 
@@ -57,7 +58,7 @@ class Block:
     def is_item(self) -> bool:
         return bool(BULLET.match(self.raw))
 
-    @property
+    @cached_property
     def text(self) -> str:
         """Its words on one line, without its bullet, number or escapes."""
         start = (_HEADING if self.level else BULLET).match(self.raw)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from familiar_engine.domain.chat import Room
 from familiar_engine.memory.files.known import Known, Likeness
@@ -81,7 +82,7 @@ class Page:
         likeness = Likeness(
             each for each in known.erased if self.has_learned_part or each.subject == self.subject
         )
-        surviving = {words(each.text) for each in known.current(self.subject)}
+        surviving = cache(lambda: {words(each.text) for each in known.current(self.subject)})
         notes = set(self.notes)
         has_our_numbers = bool(self.shown or self.stamps or self.lines) and not is_foreign
 
@@ -92,11 +93,10 @@ class Page:
                     return False
                 if known.was_erased(number):
                     return True
-            if block.kind in (Kind.STAMP, Kind.LEARNED_HEADING) or not likeness.found_in(
-                block.text
-            ):
+            is_mark = block.kind in (Kind.STAMP, Kind.LEARNED_HEADING)
+            if is_mark or not likeness.found_in(block.text):
                 return False
-            return not self.is_vetted(block) and words(block.text) not in surviving
+            return not self.is_vetted(block) and words(block.text) not in surviving()
 
         kept = [block for block in self._blocks if not is_erased(block)]
         if len(kept) == len(self._blocks):
