@@ -35,6 +35,18 @@ async def test_only_what_changed_is_read_again(bare_home, live, monkeypatch):
     assert {entry.text for _, entry in (await live.lore()).entries} == {"Eels.", "More eels."}
 
 
+async def test_the_echo_of_its_own_edit_is_not_announced(bare_home):
+    events, heard = Events(), []
+    events.listen(heard.append)
+    live = LiveFiles(bare_home.folder, Secrets(bare_home.data.env_file), events)
+    await live.edit(lambda: bare_home.write("character.md", "A lamp."))
+
+    await live.reload([bare_home.folder.character], only_if_new=True)
+    assert len(heard) == 1
+    await live.reload([bare_home.write("character.md", "A torch.")], only_if_new=True)
+    assert len(heard) == 2
+
+
 def test_a_file_saved_a_moment_ago_is_never_taken_for_unchanged(bare_home):
     path = bare_home.write("character.md", "Two saves in one tick share their time.")
 

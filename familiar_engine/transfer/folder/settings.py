@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -57,42 +58,46 @@ class SettingsCarrier:
         rows = parse_toml(original, path).get("subscription", [])
         if not isinstance(rows, list):
             raise FileError(path, "subscription", "head each one with [[subscription]]")
-        own, _ = read_subscriptions(self._target.folder.subscriptions)
-        have = {(channel_id, "text") for channel_id in own.text_channels}
-        have.add((own.voice_channel or -1, "voice"))
-        voice_channel = own.voice_channel
-        sound, new, dropped = [], [], []
-        for index, data in enumerate(rows):
-            try:
-                row = validate(Subscription, data, path)
-            except FileError as error:
-                self._leave_out(name, f"subscription {index + 1}", f"{error.where}: {error.fix}")
-                dropped.append(index)
-                continue
-            sound.append(row)
-            if (row.channel_id, row.kind) in have:
-                dropped.append(index)
-            elif row.kind == "voice" and voice_channel is not None:
-                self._leave_out(name, f"voice channel {row.channel_id}", "there can be only one")
-                dropped.append(index)
-            else:
-                have.add((row.channel_id, row.kind))
-                new.append(row)
-                if row.kind == "voice":
-                    voice_channel = row.channel_id
-                    self._report.changed.append(
-                        f"It now joins voice channel {voice_channel} whenever people are there."
-                    )
-        text = TomlText(self._target.own_text(name))
-        if str(text):
-            for row in new:
+        sound = self._sound_rows(rows, path)
+        new = self._new_rows(sound)
+        if str(text := TomlText(self._target.own_text(name))):
+            for row in new.values():
                 text.add_row("subscription", row.model_dump(exclude_none=True))
         else:
             text = TomlText(original)
-            text.remove_items(("subscription",), dropped)
+            text.remove_items(("subscription",), [n for n in range(len(rows)) if n not in new])
         self._target.put(name, str(text))
         self._report.added["subscription"] += len(new)
+        return list(sound.values())
+
+    def _sound_rows(self, rows: list[Any], path: Path) -> dict[int, Subscription]:
+        """By their places in the file."""
+        sound = {}
+        for index, data in enumerate(rows):
+            try:
+                sound[index] = validate(Subscription, data, path)
+            except FileError as error:
+                why = f"{error.where}: {error.fix}"
+                self._leave_out(path.name, f"subscription {index + 1}", why)
         return sound
+
+    def _new_rows(self, rows: dict[int, Subscription]) -> dict[int, Subscription]:
+        path, new = self._target.folder.subscriptions, {}
+        own, _ = read_subscriptions(path)
+        text_channels, voice_channel = set(own.text_channels), own.voice_channel
+        for index, row in rows.items():
+            if row.kind == "text" and row.channel_id not in text_channels:
+                text_channels.add(row.channel_id)
+                new[index] = row
+            elif row.kind == "voice" and voice_channel is None:
+                voice_channel, new[index] = row.channel_id, row
+                self._report.changed.append(
+                    f"It now joins voice channel {voice_channel} whenever people are there."
+                )
+            elif row.kind == "voice" and row.channel_id != voice_channel:
+                what = f"voice channel {row.channel_id}"
+                self._leave_out(path.name, what, "there can be only one")
+        return new
 
     def _merge(self, name: str, original: str, model: type[BaseModel]) -> str:
         """The original less what cannot be used or, where there is one, the operator's plus it."""

@@ -1,5 +1,6 @@
 """Brings in a whole folder: settings, persona, history and what was learned."""
 
+from datetime import datetime
 from pathlib import Path
 
 from familiar_engine.domain.chat import CONSOLE, Room
@@ -51,21 +52,7 @@ async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Repo
             else:
                 history.carry_summaries()
         arrivals.finish()
-        # The files do not say where anything was learned, so it may have been in any room.
-        rooms, now = frozenset(history.rooms or {Room(CONSOLE.id)}), parts.clock.now()
-        for subject, text in learned:
-            memory = Memory(
-                subject=subject,
-                text=text,
-                rooms=rooms,
-                written_by=Hand.IMPORT,
-                valid_from=min(now, max(history.rooms.values(), default=now)),
-                recorded_at=now,
-            )
-            report.added["memory"] += arrivals.intake.add_memory(memory)
-        if report.added["memory"]:
-            report.changed.append(_KEPT_CLOSE)
-            report.advice += _HOW_TO_WIDEN
+        _remember(learned, history.rooms, arrivals, parts.clock.now())
         report.left_out += [f"{name}: nothing here reads it" for name in source.names()]
         arrivals.intake.check_wanted()
         target.write()
@@ -76,3 +63,23 @@ async def import_folder(mind: Mind, path: Path, on_progress: OnProgress) -> Repo
     await mind.library.write()
     parts.events.publish(MemoriesChanged())
     return report
+
+
+def _remember(
+    learned: list[tuple[str, str]], heard: dict[Room, datetime], arrivals: Arrivals, now: datetime
+) -> None:
+    """The files do not say where anything was learned, so it may have been in any room."""
+    rooms, report = frozenset(heard or {Room(CONSOLE.id)}), arrivals.report
+    for subject, text in learned:
+        memory = Memory(
+            subject=subject,
+            text=text,
+            rooms=rooms,
+            written_by=Hand.IMPORT,
+            valid_from=min(now, max(heard.values(), default=now)),
+            recorded_at=now,
+        )
+        report.added["memory"] += arrivals.intake.add_memory(memory)
+    if report.added["memory"]:
+        report.changed.append(_KEPT_CLOSE)
+        report.advice += _HOW_TO_WIDEN
