@@ -11,6 +11,7 @@ from familiar_engine.cards.picture import plain_png
 from familiar_engine.cast.bindings import Reach
 from familiar_engine.domain.chat import CONSOLE, Caller
 from familiar_engine.domain.errors import FileError, NotAllowedError
+from familiar_engine.facts import DiceError, roll
 from familiar_engine.memory.files.disk import Disk
 from familiar_engine.memory.lore.patterns import compiled
 from familiar_engine.rhythm.scripts import run_script
@@ -144,6 +145,12 @@ def test_a_lore_pattern_has_2000_characters_and_a_directive_50_strings():
     assert [bool(compiled(f"/{'a' * length}/")) for length in (2000, 2001)] == [True, False]
     assert not problems("$strip" + ' "a"' * 50)
     assert "at most 50 strings" in problems("$strip" + ' "a"' * 51)[0].message
+
+
+def test_a_die_has_a_million_sides():
+    assert roll("d1000000").total
+    with pytest.raises(DiceError, match="1,000,000"):
+        roll("d1000001")
 
 
 async def test_the_size_of_a_cast(engine, home, llm):

@@ -46,13 +46,14 @@ async def test_chat_stops_once_nobody_reads_its_replies(home, llm, monkeypatch):
     assert len(llm.requests) == 1
 
 
-async def test_chat_never_widens_a_private_channel(home, llm):
+async def test_chat_never_widens_a_private_channel(home, llm, monkeypatch, capsys):
     async with home.running() as engine:
         await engine.console.say("Ingrid", "a secret", engine.console.place(5))
         await engine.inbox.wait_until_idle()
-    result = await home.shell("chat", "--channel", 5, "--server", 9, typed="again\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO("again\n"))
 
-    assert (result.code, result.err) == (0, "Channel 5 is known as private, and stays so.\n")
+    assert await converse(home.data, home.folder, 5, 9, "")
+    assert capsys.readouterr().err == "Channel 5 is known as private, and stays so.\n"
     assert home.rows("SELECT server_id FROM places WHERE id = 5") == [(None,)]
     assert "a secret" in llm.requests[1].text
 

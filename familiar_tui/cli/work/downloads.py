@@ -58,4 +58,5 @@ async def _fetch(
         )
     notice(f"Downloading {what} to {models_folder()}. It is safe to interrupt.")
     with showing_progress() as show:
-        await fetch(lambda at: show(at.stage.capitalize(), at.done, at.total))
+        # The stage bears the size, which for most models is known only now.
+        await fetch(lambda at: show(f"{at.stage.capitalize()} {size(at.total)}", at.done, at.total))
