@@ -44,7 +44,7 @@ class MindFolder:
         path = (self.home / str(name).replace("\\", "/")).resolve()
         if not path.is_relative_to(self.home):
             raise ValueError("it names a file outside the mind's home")
-        if not os.path.isfile(path):  # Path.is_file raises for an overlong name.
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for an overlong name)
             raise ValueError("the file that it names is not there")
         return path
 
