@@ -16,5 +16,5 @@ class Editor(TextArea):
 
     def on_unmount(self) -> None:
         """Or else the app would keep it, with all its text, until the theme next changed."""
-        watchers = vars(self.app)["__watchers"]["theme"]
+        watchers = vars(self.app)["__watchers"].get("theme", [])  # None are left on quitting.
         watchers[:] = [each for each in watchers if each[0] is not self]
