@@ -134,11 +134,12 @@ class LiveFiles:
         return is_on_the_way and not path.name.startswith(".")
 
     def _refresh(self, changed: Collection[Path]) -> bool:
+        # First, so that at the start a reply waits for this reading and begins no other.
+        if any(map(self._is_lore, changed)):
+            self._read_lore(again=True)
         with self._refreshing:
             files = (self._persona, self.secrets, self._misnamed)
             news = [self.profile.refresh(changed), *(each.refresh() for each in files)]
-        if any(map(self._is_lore, changed)):
-            self._read_lore(again=True)
         return any(news)
 
     def _read_lore(self, *, again: bool) -> Lore:
