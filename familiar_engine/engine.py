@@ -116,6 +116,8 @@ class Engine:
             await self.channels.follow_subscriptions()
             await self._senses.follow_subscriptions()
             await self.cast.follow_files()
+            # Beside the import of litellm, the two would hand Python's lock over at every file.
+            await self.files.lore()
             await self._replier.warm_up(CONSOLE.id, TYPED)
             await self._files_changed.wait()
 
