@@ -30,7 +30,7 @@ async def test_only_what_changed_is_read_again(bare_home, live, monkeypatch):
 
     await live.reload([bare_home.folder.channels, bare_home.folder.lorebooks])
 
-    assert opened == ["2.toml", "1.md"]
+    assert opened == ["1.md", "2.toml"]
     assert live.profile.mode(2) == "imitate_voice"
     assert {entry.text for _, entry in (await live.lore()).entries} == {"Eels.", "More eels."}
 
