@@ -43,6 +43,10 @@ class SafeFormatter(logging.Formatter):
 
 
 class _LogFile(RotatingFileHandler):
+    def shouldRollover(self, record: logging.LogRecord) -> bool:  # noqa: N802
+        """The library's would format each record twice, and ask the disk twice."""
+        return self.stream is not None and self.stream.tell() >= self.maxBytes
+
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
         """On a full disk, logging would print each record over the panel, secrets and all."""
 

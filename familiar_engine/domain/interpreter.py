@@ -38,3 +38,7 @@ no_full_collection = _override(
     lambda oldest: gc.set_threshold(*gc.get_threshold()[:2], oldest),
     _NEVER,
 )
+
+
+def are_full_collections_held() -> bool:
+    return gc.get_threshold()[2] == _NEVER

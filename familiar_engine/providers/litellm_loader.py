@@ -1,13 +1,10 @@
 """Imports litellm off the event loop, once, with its calls home switched off."""
 
 import asyncio
-import gc
 import os
 import threading
 
-# One frame of the panel makes thousands of objects. At Python's 700 they outlive several
-# collections, which then take as long as painting. Much more, and one would delay a frame of audio.
-_THRESHOLDS = 4000, 2
+from familiar_engine.domain.garbage import last_heavy_import
 
 _importing = threading.Lock()
 _loaded = threading.Event()
@@ -32,14 +29,8 @@ def _load() -> None:
             LITELLM_OFFLINE_MODE="True",
             LITELLM_MODE="PRODUCTION",  # Otherwise it loads whichever .env it finds.
         )
-        # Collecting its many objects would stall the loop, now and at every full collection.
-        gc.disable()
-        try:
+        with last_heavy_import():
             from familiar_engine.providers import litellm_calls
 
             litellm_calls.warm_up()
-            gc.freeze()
-            gc.set_threshold(*_THRESHOLDS)
-        finally:
-            gc.enable()
         _loaded.set()

@@ -9,17 +9,15 @@ from typing import Any
 import click
 
 from familiar_engine.domain.errors import FamiliarError
+from familiar_engine.domain.garbage import keep_collections_short
 from familiar_engine.domain.text import printable
 from familiar_tui.cli.common import Selection, selects_familiar
-
-# Imports make many objects and little garbage. Once litellm has loaded, its loader sets another.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class Group(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         """The start of the process."""
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        keep_collections_short()
         atexit.register(gc.freeze)  # Or it would search every library for garbage on its way out.
         _use_utf8_in_pipes()
         return super().__call__(*arguments, **options)

@@ -63,7 +63,8 @@ async def furnish(home, inn, size):
     }
     await _succeed(home, "import", _beside(home, "world.json", json.dumps({"entries": entries})))
     line = "{{char}} has tended the lamp for {{user}} through a long and stormy history. "
-    home.write("character.md", (line + "The lamp is old. " * 50) * (size.persona_bytes // 925))
+    paragraph = line + "The lamp is old. " * 50 + "\n\n"
+    home.write("character.md", paragraph * (size.persona_bytes // len(paragraph)))
     home.write("facts.txt", "mood: calm")
     home.write("memory/self/first_mes.md", "Come in, {{user}}.")
     await _succeed(home, "memory", "rebuild", "files")
