@@ -12,6 +12,7 @@ from familiar_engine.config.secrets import Secrets
 from familiar_engine.conversation.live_files import LiveFiles
 from familiar_engine.domain.chat import CONSOLE
 from familiar_engine.domain.events import Events
+from familiar_engine.domain.interpreter import short_thread_turns
 from familiar_engine.domain.ports import Clock
 from familiar_engine.engine import Engine
 from familiar_engine.logs import keep_log
@@ -60,6 +61,7 @@ async def run_familiar(
 ) -> AsyncIterator[Engine]:
     has_crashed = was_killed(folder)
     async with open_familiar(data, folder, holder, clock) as engine, AsyncExitStack() as running:
+        running.enter_context(short_thread_turns())
         await engine.inbox.note_interrupted(by_crash=has_crashed)
         log.info("%s started", folder.id)
         for problem in engine.files.problems:

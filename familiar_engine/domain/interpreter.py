@@ -30,7 +30,7 @@ def _override(
     return overridden
 
 
-# Audio and recall wait this long for the GIL, again and again, when the event loop is busy.
+# Audio, recall and the loop wait this long for the GIL, again and again, when another is busy.
 short_thread_turns = _override(sys.getswitchinterval, sys.setswitchinterval, _TURN_S)
 # One stops every thread for longer than a frame, so it waits until nobody has the floor.
 no_full_collection = _override(

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, suppress
 from familiar_engine.domain.chat import SPOKEN, Author, Place
 from familiar_engine.domain.errors import DeliveryError, FamiliarError, NotAllowedError
 from familiar_engine.domain.events import SpeechUsed, VoiceChanged
-from familiar_engine.domain.interpreter import short_thread_turns
 from familiar_engine.domain.ports import Reply
 from familiar_engine.domain.speech import Line, Mouth
 from familiar_engine.providers.speech.hearing import Hearing
@@ -127,8 +126,7 @@ class Calls:
             self.call = VoiceCall(line.place, hearing, speaking, self._parts)
             parts.push_async_callback(self.call.close)
             log.info("A call began in %s", line.place)
-            with short_thread_turns():
-                await line.run(self.call.speaker, self.call)
+            await line.run(self.call.speaker, self.call)
 
     def _new_speaking(self, *, may_fall_back: bool) -> Speaking:
         files = self._parts.files
