@@ -1,4 +1,4 @@
-"""Times every command, slash command and pane: `python -m tests.benchmarks.timings`.
+"""Times every command, slash command and pane: `python -m tests.benchmarks.text`.
 
 PARTS=panel,commands,copies and SIZES=small,large in the environment pick what is timed.
 """
@@ -9,9 +9,9 @@ from collections import defaultdict
 
 from familiar_engine.config.folders import DataFolder
 from tests.benchmarks.report import run
-from tests.benchmarks.timings.familiars import SIZES, furnish
-from tests.benchmarks.timings.panel import time_first_paints, time_running_panel
-from tests.benchmarks.timings.shell import time_commands, time_whole_history
+from tests.benchmarks.text.familiars import SIZES, furnish
+from tests.benchmarks.text.panel import time_first_paints, time_running_panel
+from tests.benchmarks.text.shell import time_commands, time_whole_history
 from tests.home import Home
 from tests.standins.discord import DiscordStandIn
 from tests.standins.openai import KEY, OpenAIStandIn

@@ -9,7 +9,7 @@ import psutil
 
 from tests.benchmarks.history import Chatter
 from tests.benchmarks.terminal import panel_in_terminal, python_in_terminal
-from tests.benchmarks.timings.slash import time_slash_commands
+from tests.benchmarks.text.slash import time_slash_commands
 
 EMPTY_APP = """
 from textual.app import App
