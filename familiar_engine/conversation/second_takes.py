@@ -49,8 +49,7 @@ class SecondTakes:
                 raise NotAllowedError(
                     "That reply answered no typed message. It can only be undone."
                 )
-            if caller:
-                self._inbox.gate.flooding.count_request(caller, self._mind.parts.clock.now())
+            self._count(caller)
             await self._withdraw(place, take, TurnState.DUE, _ASKED_AGAIN)
 
     async def new_scene(self, place: Place, caller: Caller | None = None) -> None:
@@ -64,16 +63,22 @@ class SecondTakes:
     async def _try_again(self, place: Place, caller: Caller | None) -> bool:
         """After a failure it is that answer which is wanted, and the one before is to stay."""
         take, turns = await self._takes.last(place.id), self._mind.parts.history.turns
+        # A message that came while the last reply was being written stands before that reply.
+        dealt_with = take and (take.answered or [take.reply])[-1].order
         failed = [
             turn
             for turn in await turns.in_state(place.id, TurnState.FAILED)
-            if turn.thread != SPOKEN and (not take or turn.order > take.reply.order)
+            if turn.thread != SPOKEN and (not dealt_with or turn.order > dealt_with)
         ]
-        if failed and caller:
-            await self._require_a_say(place, caller, failed)
-            self._inbox.gate.flooding.count_request(caller, self._mind.parts.clock.now())
+        if not (failed and await self._has_a_say(place, caller, failed)):
+            return False
+        self._count(caller)
         await self._inbox.settle(failed, TurnState.DUE, _ASKED_AGAIN)
-        return bool(failed)
+        return True
+
+    def _count(self, caller: Caller | None) -> None:
+        if caller:
+            self._inbox.gate.flooding.count_request(caller, self._mind.parts.clock.now())
 
     async def _last(self, place: Place, caller: Caller | None) -> Take:
         """A reply that is partly posted is the last that people see, so it ends here."""
@@ -94,6 +99,14 @@ class SecondTakes:
     async def _require_a_say(
         self, place: Place, caller: Caller | None, answered: Sequence[Turn]
     ) -> None:
+        if not await self._has_a_say(place, caller, answered):
+            raise NotAllowedError(
+                "Only someone whom it answered, or who manages this channel, can do that."
+            )
+
+    async def _has_a_say(
+        self, place: Place, caller: Caller | None, answered: Sequence[Turn]
+    ) -> bool:
         if answered and answered[-1].author == PROMPTER:  # It is theirs who set the cast talking.
             latest = await self._mind.parts.history.turns.latest_in(answered[-1].room, _LOOK_BACK)
             asked = [t for t in latest if t.state is TurnState.ANSWERED and t.author != PROMPTER]
@@ -102,9 +115,8 @@ class SecondTakes:
             try:
                 require_steward(self._profile, caller, place)
             except NotAllowedError:
-                raise NotAllowedError(
-                    "Only someone whom it answered, or who manages this channel, can do that."
-                ) from None
+                return False
+        return True
 
     async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
         async with self._inbox.floor.paused([place.id]):

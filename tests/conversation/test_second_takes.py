@@ -1,7 +1,10 @@
 """/regenerate, /undo and /new-scene."""
 
+import asyncio
+
 from tests.home import say
-from tests.standins.openai import calling
+from tests.standins.openai import Refuse, Say, calling
+from tests.waiting import until
 
 
 async def ask(bot, inn, text):
@@ -37,6 +40,53 @@ async def test_undo_goes_back_reply_by_reply(bot, home, inn, llm):
         "Wisp, one",
         "Wisp, two",
     ]
+
+
+async def test_a_failure_for_another_leaves_one_their_second_take(bot, home, inn, llm):
+    llm.script("It is shut.", Refuse(402), "It is open.")
+    first = await ask(bot, inn, "Wisp, the road?")
+    await inn.tavern.say(inn.tomas, "Wisp, the ferry?")
+    await until(lambda: home.turns()[-1] == ("Wisp, the ferry?", "failed"))
+
+    await inn.tavern.command(inn.ingrid, "regenerate")
+    await bot.inbox.wait_until_idle()
+
+    assert first.id not in inn.tavern.messages
+    assert [text for text, _ in home.turns()[1:]] == ["Wisp, the ferry?", "It is open."]
+
+
+async def test_what_failed_is_tried_again_though_it_came_during_the_last_reply(engine, home, llm):
+    written = asyncio.Event()
+    llm.script(Say("It is shut now.", hold=written), Refuse(402), "At dawn.")
+    await engine.console.say("Ingrid", "The road?")
+    await until(lambda: llm.requests)
+    await engine.console.say("Tomas", "The ferry?")
+    written.set()
+    await engine.inbox.wait_until_idle()
+
+    await engine.takes.regenerate(engine.console.place(0))
+    await engine.inbox.wait_until_idle()
+
+    assert [text for text, _ in home.turns()[2:]] == ["It is shut now.", "At dawn."]
+
+
+async def remember(engine, llm, text, replaces=""):
+    llm.script(calling("remember", text=text, about="Ingrid", replaces=replaces), "Noted.")
+    await say(engine, "Mind this.")
+
+
+def believed(home):
+    return [text for (text,) in home.rows("SELECT text FROM memories WHERE retired_at IS NULL")]
+
+
+async def test_a_correction_retires_only_the_note_that_it_quotes(engine, home, llm):
+    await remember(engine, llm, "Likes tea.")
+    await remember(engine, llm, "Her sister likes tea.")
+    shown = "- (2025-06-01) About Ingrid: Her sister likes tea"
+    await remember(engine, llm, "Her sister likes coffee.", replaces=shown)
+    await remember(engine, llm, "Her aunt likes gin.", replaces="Her aunt dislikes tea.")
+
+    assert believed(home) == ["Likes tea.", "Her sister likes coffee.", "Her aunt likes gin."]
 
 
 async def test_a_new_scene_clears_the_window_and_keeps_the_memory(bot, home, inn, llm):

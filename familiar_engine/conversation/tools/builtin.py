@@ -1,5 +1,6 @@
 """The tools that every familiar has: its memory, dice and reactions."""
 
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,8 @@ from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.projectors.vetting import FICTION
 
 _OTHER_THINGS = "topics/notes"
+# What a prompt puts in front of a memory.
+_LEAD = re.compile(r"(?:\([\d-]+\) )?(?:about [^:]+: )?")
 
 
 class SearchMemory(Arguments):
@@ -95,7 +98,7 @@ class Builtins:
             each
             for each in known
             if quoted
-            and loosely(quoted).endswith(loosely(each.text))  # It was shown with a date in front.
+            and _quotes(loosely(quoted), loosely(each.text))
             and each.written_by in (Hand.TOOL, Hand.WRITER)
             and each.subject in (*speakers, _OTHER_THINGS)
             and all(audience_of(source).may_know([room]) for source in each.rooms)
@@ -111,6 +114,10 @@ class Builtins:
     async def _add_reaction(self, scene: Scene, asked: React) -> str:
         await self._react(scene.place, str(scene.window.due[-1].platform_id), asked.emoji)
         return "Done."
+
+
+def _quotes(quoted: str, text: str) -> bool:
+    return quoted.endswith(text) and bool(_LEAD.fullmatch(quoted.removesuffix(text)))
 
 
 def _players_of(scene: Scene, name: str) -> list[str]:
