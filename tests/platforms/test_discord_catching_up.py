@@ -101,6 +101,52 @@ async def test_a_reply_that_a_kill_kept_from_the_history_is_found(
     assert home.turns() == (found if was_killed else [("Wisp, is the road open?", "failed")])
 
 
+async def test_a_lost_reply_is_not_stored_in_another_thread(home, inn, discord, llm, clock):
+    home.write("character.toml", '[[routes]]\nthread = "${sender}"')
+    llm.script(*[Say("Never sent at all.", hold=asyncio.Event())] * 2)
+    pass_time(discord, clock, 60)
+    async with home.running():
+        pass_time(discord, clock, 60)
+        for person in (inn.ingrid, inn.tomas):
+            await inn.tavern.say(person, "Wisp, is the road open?")
+        await until(lambda: len(llm.requests) == 2)
+    await inn.tavern.say(discord.bot, "Not for you, Ingrid, with your debts.")
+    home.write(".holder", "a process that never let go")
+    async with home.running() as bot:
+        await quiet(bot, discord)
+
+    assert [state for _, state in home.turns()] == ["failed", "failed"]
+
+
+async def test_a_lost_reply_answers_what_came_before_it(home, inn, discord, llm, clock):
+    written, never = asyncio.Event(), Say("Never sent at all.", hold=asyncio.Event())
+    llm.script(Say("It is shut now.", hold=written), never)
+    pass_time(discord, clock, 60)
+    async with home.running():
+        pass_time(discord, clock, 60)
+        await inn.tavern.say(inn.ingrid, "Wisp, the road?")
+        await until(lambda: llm.requests)
+        await inn.tavern.say(inn.tomas, "Wisp, the ferry?")
+        await until(lambda: home.turns()[-1] == ("Wisp, the ferry?", "due"))
+        pass_time(discord, clock, 5)
+        written.set()
+        await until(lambda: len(llm.requests) == 2)
+        await inn.tavern.say(discord.bot, "At dawn.")
+        pass_time(discord, clock, 5)
+        await inn.tavern.say(inn.keeper, "Wisp, the bill?")
+        await until(lambda: home.turns()[-1] == ("Wisp, the bill?", "due"))
+    home.write(".holder", "a process that never let go")
+    async with home.running() as bot:
+        await quiet(bot, discord)
+
+    assert home.turns()[1:] == [
+        ("Wisp, the ferry?", "answered"),
+        ("It is shut now.", "delivered"),
+        ("Wisp, the bill?", "failed"),
+        ("At dawn.", "delivered"),
+    ]
+
+
 async def test_a_lost_session_is_caught_up_in_order_and_within_the_bound(
     bot, home, inn, discord, monkeypatch
 ):

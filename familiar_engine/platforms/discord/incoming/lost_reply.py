@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import takewhile
 
 import discord
 
@@ -22,19 +21,20 @@ class LostReply:
 
 def lost_reply(latest: list[Turn], own: list[discord.Message]) -> LostReply | None:
     """`own` are the account's messages that the history lacks. Both come oldest first."""
-    since_a_reply = takewhile(lambda turn: turn.author, reversed(latest))
-    waiting = [turn for turn in since_a_reply if turn.reason == CRASHED and turn.thread != SPOKEN]
-    answers = [turn for turn in reversed(waiting) if turn.room == waiting[0].room]
-    if not answers:
+    waiting = [turn for turn in latest if turn.reason == CRASHED and turn.thread != SPOKEN]
+    posts = [it for it in own if _is_speech(it) and any(_follows(it, turn) for turn in waiting)]
+    # Discord does not say which of a route's threads a post was for.
+    if not posts or len({turn.room for turn in waiting}) > 1:
         return None
-    first, last = answers[0].at, answers[-1].at + _POSTED_WITHIN
-    posts = [each for each in own if first <= each.created_at <= last and _is_speech(each)]
-    if not posts:
-        return None
+    answers = [turn for turn in waiting if any(_follows(post, turn) for post in posts)]
     text, (place_id, thread) = "\n".join(map(_as_stored, posts)), answers[0].room
     state, at = TurnState.DELIVERED, posts[-1].created_at
     turn = Turn(0, place_id, None, text, at, state, _FOUND, thread=thread)
     return LostReply(turn, [str(each.id) for each in posts], answers)
+
+
+def _follows(post: discord.Message, turn: Turn) -> bool:
+    return turn.at <= post.created_at <= turn.at + _POSTED_WITHIN
 
 
 def _is_speech(post: discord.Message) -> bool:
