@@ -37,14 +37,17 @@ def audience_of(parts: MemoryParts, room: Room, scope: str | None) -> Audience:
     return Audience(room, audience.sources.union(open_rooms))
 
 
+def recall_deadline_s(scene: Scene) -> float:
+    return _SPOKEN_DEADLINE_S if scene.window.room.thread == SPOKEN else _TYPED_DEADLINE_S
+
+
 async def memory_layers(mind: Mind, scene: Scene, passes: SidePasses) -> list[Layer]:
     """The room's own summary, then the layers of its notes."""
     if scene.direction.memory == "none":
         return [Layer("Summary", ())]
     memory = Remembered(mind, scene.audience, scene.window)
-    deadline_s = _SPOKEN_DEADLINE_S if scene.window.room.thread == SPOKEN else _TYPED_DEADLINE_S
     recalled, people, (earlier, elsewhere) = await asyncio.gather(
-        passes.within(deadline_s, "recall", memory.recalled),
+        passes.within(recall_deadline_s(scene), "recall", memory.recalled),
         memory.about_people(),
         memory.summaries(),
     )

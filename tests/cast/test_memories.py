@@ -1,5 +1,7 @@
 """An entity's memories reach the prompt when they bear on the talk."""
 
+import asyncio
+
 import pytest
 
 from tests.home import say
@@ -28,9 +30,15 @@ async def test_by_their_words_and_only_with_the_directive(engine, llm):
     assert await recalled(engine, llm, "Bram, seen any dragons?") == []
 
 
-async def test_by_their_meaning(home, llm, real_model):  # noqa: F811
+async def test_by_their_meaning(home, llm, real_model, monkeypatch):  # noqa: F811
     choose(home, await real_model(ENGLISH))
     async with home.running() as engine:
         await say(engine, "Evening")  # The model is loaded once there is something to index.
         await until(lambda: engine.mind.recall.meaning.model)
         assert await recalled(engine, llm, "Aria, do you like dogs?") == MEMORIES[1:2]
+
+        # The model may be busy with a long history. Words do meanwhile.
+        monkeypatch.setattr(engine.mind.recall.meaning, "embed", lambda _: asyncio.Event().wait())
+        home.write("entities/2-bram.txt", "$memory channel")
+        await engine.cast.follow_files()
+        assert await recalled(engine, llm, "Bram, seen any dragons?") == MEMORIES[:1]
