@@ -18,20 +18,10 @@ from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.memory.parts import MemoryParts
 from familiar_engine.platforms.discord.client import Client
 from familiar_engine.platforms.discord.commands import cast_forms
-from familiar_engine.platforms.discord.commands.answers import (
-    as_text,
-    show,
-    tell,
-)
-from familiar_engine.platforms.discord.commands.cast_answers import (
-    heading,
-    sheet_as_known,
-)
+from familiar_engine.platforms.discord.commands.answers import as_text, show, tell
+from familiar_engine.platforms.discord.commands.cast_answers import heading, sheet_as_known
 from familiar_engine.platforms.discord.commands.confirming import Confirm
-from familiar_engine.platforms.discord.commands.interactions import (
-    if_unheard,
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.interactions import if_unheard, who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import caller_of
 

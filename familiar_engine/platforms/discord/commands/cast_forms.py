@@ -20,12 +20,8 @@ from familiar_engine.platforms.discord.commands.answers import (
     as_text,
     show,
 )
-from familiar_engine.platforms.discord.commands.cast_answers import (
-    listed_problems,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.cast_answers import listed_problems
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 
 _TITLE_LIMIT = 45
 _MOST_PAGES = 4

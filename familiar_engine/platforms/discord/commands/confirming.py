@@ -6,13 +6,8 @@ import discord
 
 from familiar_engine.domain.chat import Caller
 from familiar_engine.domain.errors import NotAllowedError
-from familiar_engine.platforms.discord.commands.answers import (
-    View,
-    tell,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.answers import View, tell
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 
 _WITHIN_S = 300
 

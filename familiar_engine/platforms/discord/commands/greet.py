@@ -9,13 +9,8 @@ from discord import app_commands
 from familiar_engine.cast.cast import Cast
 from familiar_engine.conversation.greetings import Greetings
 from familiar_engine.domain.errors import NotAllowedError
-from familiar_engine.platforms.discord.commands.answers import (
-    View,
-    tell,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.answers import View, tell
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import author_of
 

@@ -3,12 +3,8 @@
 import discord
 
 from familiar_engine.conversation.second_takes import SecondTakes
-from familiar_engine.platforms.discord.commands.answers import (
-    tell,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.answers import tell
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 
 

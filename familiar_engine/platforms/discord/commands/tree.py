@@ -6,10 +6,7 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from familiar_engine.platforms.discord.commands.answers import (
-    report,
-    tell,
-)
+from familiar_engine.platforms.discord.commands.answers import report, tell
 
 _WAIT_FOR_LOGIN_S = 2  # Discord allows three for an answer.
 

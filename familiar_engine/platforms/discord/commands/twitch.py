@@ -8,13 +8,8 @@ from familiar_engine.domain.chat import Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Link
 from familiar_engine.platforms.discord.client import Client
-from familiar_engine.platforms.discord.commands.answers import (
-    as_text,
-    tell,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.answers import as_text, tell
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.outlet import MESSAGE_LIMIT
 from familiar_engine.platforms.twitch.controls import TwitchControls

@@ -5,12 +5,8 @@ from discord import app_commands
 
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.platforms.discord.calls import DiscordCalls
-from familiar_engine.platforms.discord.commands.answers import (
-    tell,
-)
-from familiar_engine.platforms.discord.commands.interactions import (
-    who_and_where,
-)
+from familiar_engine.platforms.discord.commands.answers import tell
+from familiar_engine.platforms.discord.commands.interactions import who_and_where
 from familiar_engine.platforms.discord.translate import author_of
 
 

@@ -8,11 +8,7 @@ from deepgram.types import ListenV1Response
 from httpx import AsyncClient
 
 from familiar_engine.config.secrets import Secrets
-from familiar_engine.providers.speech.deepgram.client import (
-    DEEPGRAM,
-    new_client,
-    read_options,
-)
+from familiar_engine.providers.speech.deepgram.client import DEEPGRAM, new_client, read_options
 from familiar_engine.providers.speech.service import tls_context
 
 _RECORDING_LIMIT_S = 20
