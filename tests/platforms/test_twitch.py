@@ -155,7 +155,10 @@ async def test_a_token_is_granted_at_a_link_and_renewed_whenever_it_expires(home
             assert LINK in asked.content and asked.ephemeral
             await clock.pass_wait_of(POLL_S)
             await until(lambda: twitch.polls)
-            twitch.consent = True
+            twitch.is_down, twitch.consent = True, True
+            await clock.pass_wait_of(POLL_S)
+            await until(lambda: twitch.polls == 2)
+            twitch.is_down = False
             await clock.pass_wait_of(POLL_S)
             assert (await asked.next_followup()).content.startswith("Following ferryman")
 
@@ -181,6 +184,17 @@ async def test_a_token_is_granted_at_a_link_and_renewed_whenever_it_expires(home
             await clock.pass_wait_of(1)
             assert "was withdrawn. Sign in" in await reaches(engine, Link.FAILED)
     assert TOKEN not in home.read("logs/familiar.log")
+
+
+async def test_a_stop_waits_for_the_token_that_it_has_asked_for(twitch, home):
+    twitch.refresh_token, twitch.token_takes_s = "refresh0123456789", 0.5
+    home.add_secrets(TWITCH_CLIENT_ID=CLIENT_ID, TWITCH_REFRESH_TOKEN=twitch.refresh_token)
+    twitch.expire_token()
+    async with home.running() as engine:
+        await engine.twitch.change(enabled=True)
+        await until(lambda: twitch.token != "expired")
+
+    assert f"={twitch.refresh_token}\n" in home.data.env_file.read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Twitch's tokens, and EventSub over a WebSocket."""
 
+import asyncio
 from itertools import count
 
 from aiohttp import web
@@ -33,6 +34,7 @@ class TwitchStandIn:
         self.client_secret = None  # A confidential application has one.
         self.consent = None  # True or False, once the streamer has answered.
         self.polls = 0
+        self.token_takes_s = 0
         self.forbidden = set()
         self.is_down = False
         self.validations = 0
@@ -108,12 +110,12 @@ class TwitchStandIn:
     async def _give_token(self, request):
         """A code and a refresh token each work once."""
         form = await request.post()
+        self.polls += "device_code" in form
         if self.is_down:
             return web.Response(status=503, text="upstream unavailable")
         if form["client_id"] != CLIENT_ID:
             return _declined("invalid client")
         if form["grant_type"] == "urn:ietf:params:oauth:grant-type:device_code":
-            self.polls += 1
             if self.consent is None:
                 return _declined("authorization_pending")
             if not self.consent or form["device_code"] != "c0de":
@@ -124,6 +126,7 @@ class TwitchStandIn:
         elif (form["grant_type"], form["refresh_token"]) != ("refresh_token", self.refresh_token):
             return _declined("Invalid refresh token")
         self.token, self.refresh_token = (f"{TOKEN}{next(self._ids)}" for _ in range(2))
+        await asyncio.sleep(self.token_takes_s)
         pair = {"access_token": self.token, "refresh_token": self.refresh_token}
         return web.json_response(pair | {"expires_in": 14400, "token_type": "bearer"})
 

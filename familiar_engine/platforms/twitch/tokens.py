@@ -38,7 +38,6 @@ class Tokens:
         self._clock = clock
         # The token that was given, for each that a renewal has put in its place.
         self._given: dict[str, str] = {}
-        self._renewal: asyncio.Task[None] | None = None
 
     @property
     def client_id(self) -> str:
@@ -81,10 +80,12 @@ class Tokens:
             raise NotAllowedError("Twitch cannot be reached. Check the network.") from None
 
     async def renew(self) -> None:
-        """A refresh token may work only once, so one renewal runs at a time, and to its end."""
-        if not self._renewal or self._renewal.done():
-            self._renewal = asyncio.create_task(self._renew())
-        await asyncio.shield(self._renewal)
+        """A refresh token may work only once, so even a stop waits until the next is kept."""
+        renewal = asyncio.create_task(self._renew())
+        try:
+            await asyncio.shield(renewal)
+        finally:
+            await asyncio.wait([renewal])
 
     async def _renew(self) -> None:
         if not (self.client_id and (refresh_token := self._secrets.get(REFRESH_TOKEN))):
@@ -105,7 +106,10 @@ class Tokens:
         give_up_s = self._clock.monotonic() + AGREE_WITHIN_S
         while self._clock.monotonic() < give_up_s:
             await self._clock.sleep(code["interval"])
-            answer = await self._post("token", **asking)
+            try:
+                answer = await self._post("token", **asking)
+            except LostError:  # The link is still good.
+                continue
             if "access_token" in answer:
                 return answer
             if answer.get("message") not in ("authorization_pending", "slow_down"):
