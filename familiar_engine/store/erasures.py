@@ -42,6 +42,11 @@ class PastErasures:
             return True
         return any(timestamp(at) <= self._times.get(target, "") for target in targets)
 
+    def any_since(self, at: datetime, place_id: int) -> bool:
+        """Of a person, or of anything in that place."""
+        there = (when for it, when in self._times.items() if it.place_id in (None, place_id))
+        return timestamp(at) <= max(there, default="")
+
 
 class Erasures(Repository):
     @transaction

@@ -46,11 +46,20 @@ class Takes(Repository):
 
     @transaction
     def retire_remembered(self, answered: Sequence[Turn], at: datetime) -> list[int]:
-        """What a tool was told to remember in answer to these messages. Returns their ids."""
+        """What a tool was told to remember in answer to these messages.
+
+        Returns the ids under which they were first written: one that stands again is a copy.
+        """
         retired = self._db.execute(
             "UPDATE memories SET retired_at = ?, retired_by = ?"
             " WHERE retired_at IS NULL AND written_by = ? AND id IN (SELECT memory_id"
             f" FROM memory_sources WHERE turn_id {AMONG}) RETURNING id",
             [timestamp(at), Hand.OPERATOR, Hand.TOOL, listed(turn.id for turn in answered)],
         )
-        return [row[0] for row in retired.fetchall()]
+        originals = self._db.execute(
+            "SELECT min(original.id) FROM memories JOIN memories AS original"
+            " USING (familiar_id, subject, text, valid_from)"
+            f" WHERE memories.id {AMONG} GROUP BY memories.id",
+            [listed(id for (id,) in retired.fetchall())],
+        )
+        return [id for (id,) in originals]

@@ -89,6 +89,16 @@ async def test_a_correction_retires_only_the_note_that_it_quotes(engine, home, l
     assert believed(home) == ["Likes tea.", "Her sister likes coffee.", "Her aunt likes gin."]
 
 
+async def test_undoing_one_correction_after_another_brings_back_the_first_note(engine, home, llm):
+    notes = ["Lives in Oslo.", "Lives in Bergen.", "Lives in a cave."]
+    for earlier, note in zip(["", *notes], notes, strict=False):
+        await remember(engine, llm, note, replaces=earlier)
+
+    for standing in (notes[1:2], notes[:1], []):
+        await engine.takes.undo(engine.console.place(0))
+        assert believed(home) == standing
+
+
 async def test_a_new_scene_clears_the_window_and_keeps_the_memory(bot, home, inn, llm):
     await ask(bot, inn, "Wisp, the key is under the juniper")
     assert "Manage Channels" in (await inn.tavern.command(inn.ingrid, "new-scene")).content

@@ -147,6 +147,27 @@ async def test_a_lost_reply_answers_what_came_before_it(home, inn, discord, llm,
     ]
 
 
+async def test_an_erased_reply_is_not_taken_for_a_lost_one(home, inn, discord, llm, clock):
+    written, never = asyncio.Event(), Say("Never sent at all.", hold=asyncio.Event())
+    llm.script(Say("Your code is zq7731x.", hold=written), never, never)
+    pass_time(discord, clock, 60)
+    async with home.running() as bot:
+        pass_time(discord, clock, 60)
+        await inn.tavern.say(inn.tomas, "Wisp, my code is zq7731x")
+        await until(lambda: llm.requests)
+        await inn.tavern.say(inn.ingrid, "Wisp, the road?")
+        await until(lambda: home.turns()[-1] == ("Wisp, the road?", "due"))
+        written.set()
+        await until(lambda: len(llm.requests) == 2)
+        pass_time(discord, clock, 5)
+        await bot.mind.erasure.forget(f"discord-{inn.tomas.id}")
+    home.write(".holder", "a process that never let go")
+    async with home.running() as bot:
+        await quiet(bot, discord)
+
+    assert home.turns() == [("Wisp, the road?", "failed")]
+
+
 async def test_a_lost_session_is_caught_up_in_order_and_within_the_bound(
     bot, home, inn, discord, monkeypatch
 ):

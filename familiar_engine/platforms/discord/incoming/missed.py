@@ -89,8 +89,7 @@ async def missed_in(
     spoken = [each for each in page if each.type in SPEECH and each.id not in live]
     unknown = [e for e in spoken if str(e.id) not in stored and e.created_at > horizon]
     own = [each for each in unknown if is_own(client, each)]
-    reply = lost_reply(await parts.history.turns.latest(place.id, LATEST), own) if own else None
-    if reply:
+    if reply := await _lost_among(senses, place, own):
         unknown = [each for each in unknown if str(each.id) not in reply.message_ids]
     # Another familiar may share this account, and a backup may have been restored.
     last_answer = max((each.id for each in unknown if is_own(client, each)), default=0)
@@ -110,6 +109,14 @@ async def missed_in(
         await _deleted(channel, held, page),
         reply,
     )
+
+
+async def _lost_among(senses: Senses, place: Place, own: list[discord.Message]) -> LostReply | None:
+    """A reply that was erased is on Discord and not in the history, just as a lost one is."""
+    reply = own and lost_reply(await senses.parts.history.turns.latest(place.id, LATEST), own)
+    if not reply or (await senses.erasure.past()).any_since(reply.answers[0].at, place.id):
+        return None
+    return reply
 
 
 async def _subscribed_since(senses: Senses, place: Place) -> datetime:
