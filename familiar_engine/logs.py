@@ -19,6 +19,7 @@ from familiar_engine.domain.text import printable
 log = logging.getLogger(__name__)
 
 _FILE_BYTES = 2 * 1024 * 1024
+_NEAR_BYTES = 64 * 1024
 _OLD_FILES = 3
 _RECENT_LINES = 1000
 
@@ -44,8 +45,9 @@ class SafeFormatter(logging.Formatter):
 
 class _LogFile(RotatingFileHandler):
     def shouldRollover(self, record: logging.LogRecord) -> bool:  # noqa: N802
-        """The library's would format each record twice, and ask the disk twice."""
-        return self.stream is not None and self.stream.tell() >= self.maxBytes
+        """The library's formats each record a second time, so it is asked only near the end."""
+        size = self.stream.tell() + len(record.getMessage()) if self.stream else _FILE_BYTES
+        return size > _FILE_BYTES - _NEAR_BYTES and bool(super().shouldRollover(record))
 
     def handleError(self, record: logging.LogRecord) -> None:  # noqa: N802
         """On a full disk, logging would print each record over the panel, secrets and all."""

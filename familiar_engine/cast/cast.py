@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import replace
 
 from familiar_engine.cast import access
 from familiar_engine.cast.amendments import Amendments
@@ -69,6 +70,20 @@ class Cast:
 
     def bound_by(self, binding: Binding) -> list[Entity]:
         return self._bound.get(binding, [])
+
+    def beside(self, entity: Entity) -> list[Entity]:
+        """The others who are bound, or played by someone else, in any place where it is."""
+        known = self._parts.history.places.known.values()
+        own = {replace(each, player="") for each in entity.bindings}
+        met = own.union(*(here for here in map(covering, known) if not own.isdisjoint(here)))
+        players = {each.player for each in entity.bindings} - {""}
+        return [
+            other
+            for binding, bound in self._bound.items()
+            if binding.player not in players and replace(binding, player="") in met
+            for other in bound
+            if other.id != entity.id
+        ]
 
     def persona_of(self, author: Author, place: Place) -> Entity | None:
         if not self._bound:

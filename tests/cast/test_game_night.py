@@ -74,7 +74,7 @@ async def test_only_the_player_corrects_what_is_known_of_them(night, home, inn, 
     assert await known() == ["eels", "cats"]
 
 
-async def test_names_stay_apart_and_a_refusal_says_what_to_do(night, inn):
+async def test_names_stay_apart_and_a_refusal_says_what_to_do(night, home, inn):
     async def answer(person, command, /, **options):
         return (await inn.tavern.command(person, command, **options)).content
 
@@ -82,6 +82,9 @@ async def test_names_stay_apart_and_a_refusal_says_what_to_do(night, inn):
     for name in ("Vex", "ARIA"):
         assert "goes by that name" in await answer(inn.tomas, "create", name=name, persona=True)
     assert len(night.cast.entities) == 4
+    await hears(home, night, inn.tavern, inn.ingrid, "Evening.")
+    form = (await inn.tavern.command(inn.ingrid, "edit", entity="Vex")).modal
+    assert "Another Aria" in (await form.submit("Aria", "")).content
 
     assert "add persona:True" in await answer(inn.tomas, "create", name="Dog")
     for command in ("bind", "unbind"):

@@ -169,7 +169,7 @@ async def test_the_log_follows_its_level_and_never_quotes(home):
     home.write("character.toml", 'log_level = " Warn"')
     async with home.running() as engine:
         await say(engine, "The key is under the mat")
-        assert home.read("logs/familiar.log") == ""
+        assert not home.folder.log.exists()
 
         await engine.change_settings({"log_level": "debug"})
         await say(engine, "The key is under the mat")

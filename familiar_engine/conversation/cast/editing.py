@@ -71,8 +71,7 @@ class CastEditing:
                 return now
             require_not_familiar(now, "renamed here")
             renamed = now.with_details(name=self._checked_name(name))
-            beside = (x for each in now.bindings for x in self.cast.bound_by(each))
-            if any(look_alike(name, x.name) for x in beside if x.id != now.id):
+            if any(look_alike(name, other.name) for other in self.cast.beside(now)):
                 raise NotAllowedError(f"Another {renamed.name} is bound beside it.")
             return renamed
 
