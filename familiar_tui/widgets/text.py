@@ -1,6 +1,7 @@
 """The one way that anyone's words become something on screen."""
 
 from textual.content import Content
+from textual.style import Style
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -12,6 +13,7 @@ WARY = "$text-warning"
 BAD = "$text-error"
 KEY = "b $footer-key-foreground"
 NOTHING = Content()
+_NAMED_KEY = r"(?<=[Pp]ress )(?:enter|esc|\w)\b|(?<=, or )\w(?= (?:to|for) )"
 
 
 def plain(text: object, style: str = "") -> Content:
@@ -22,6 +24,17 @@ def plain(text: object, style: str = "") -> Content:
 
 def one_line(text: object, style: str = "") -> Content:
     return plain(" ".join(str(text)[:500].split()), style)
+
+
+def advice(text: str) -> Content:
+    """Quiet words, in which a key to press looks as it does in the key bar."""
+    return plain(text, MUTED).highlight_regex(_NAMED_KEY, style=KEY)
+
+
+def hyperlink(url: str) -> Content:
+    """A terminal opens the whole address, however many lines it is broken over."""
+    words = plain(url, "u $text-secondary")
+    return words.stylize(Style(link=words.plain))
 
 
 def fitted(text: str, width: int, style: str = "") -> Content:

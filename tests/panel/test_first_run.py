@@ -17,7 +17,7 @@ async def test_an_openrouter_key_is_checked_saved_and_never_shown(bare_home, llm
     async with bare_home.panel(None) as operator:
         await operator.press("enter")
         await operator.sees("Wisp needs a model")
-        await operator.enter("sk-or-v1-mistyped")
+        await operator.press(*"sk-or-v1-mistyped", "enter")
         await operator.sees("OpenRouter refused the key")
         assert "mistyped" not in bare_home.data.env_file.read_text()
 
@@ -25,7 +25,7 @@ async def test_an_openrouter_key_is_checked_saved_and_never_shown(bare_home, llm
         await operator.paste(KEY)
         assert "marked" not in operator.screen
         await operator.press("enter")
-        await operator.sees("answers with glm-5.1")
+        await operator.sees("answers with glm-5.1", "OpenRouter key  ✓")
         await operator.press("escape")
         await operator.enter("hello")
         await operator.sees("The lamp is lit.")
@@ -89,8 +89,8 @@ async def test_discord_trouble_is_explained_and_mended_in_the_panel(home, discor
         await operator.sees("The lamp is lit.", "Discord failed", "Intent is off")
 
         discord.message_content_enabled = True
-        await operator.press("ctrl+t", "enter", "enter")
-        await operator.sees("Connected as Familiar")
+        await operator.press("ctrl+t", "enter")
+        await operator.sees("Connected as Familiar", "Discord         ✓")
         # View, send, send in threads, read history, attach, connect and speak: nothing more.
         assert operator.engine.discord.invite_link.endswith("&permissions=275418025024")
 

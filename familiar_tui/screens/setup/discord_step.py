@@ -10,12 +10,23 @@ from familiar_engine.domain.text import counted
 from familiar_engine.engine import Engine
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.attempts import copy
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, Outcome
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, Outcome, hyperlink
 
 _INSTRUCTIONS = """\
-1. At [u]discord.com/developers/applications[/], make an application and open [b]Bot[/].
-2. Turn on [b]Message Content Intent[/]. The other two intents stay off.
+1. At [u]discord.com/developers/applications[/],
+   make an application and open [b]Bot[/].
+2. Turn on [b]Message Content Intent[/], and no other.
 3. Press [b]Reset Token[/], paste it here, press enter."""
+_INVITE = "Invite it with this link, then subscribe in Channels (2):"
+_SUBSCRIBE = "Subscribe in Channels (2). This link invites it to another:"
+
+
+class Tick(Checkbox):
+    """Textual's own shows a dim cross when it is off, which reads as on."""
+
+    @property
+    def BUTTON_INNER(self) -> str:  # type: ignore[override]  # noqa: N802
+        return "✓" if self.value else " "
 
 
 class DiscordStep(Step):
@@ -23,8 +34,6 @@ class DiscordStep(Step):
     DiscordStep {
         & > Checkbox, & > #invite { margin-top: 0; }
         Checkbox { background: $background; }
-        .buttons { align-horizontal: left; }
-        .buttons Button { margin: 0 2 0 0; }
     }
     """
     TITLE = "Discord"
@@ -33,10 +42,14 @@ class DiscordStep(Step):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._token = Input(password=True, compact=True)
-        self._own = Checkbox("For this familiar only", compact=True)
+        self._own = Tick("For this familiar only", compact=True)
         self._invite = Outcome(id="invite")
-        self._copy = Button("Copy the link", id="copy", compact=True)
+        self._copy = Button("Copy link", id="copy", compact=True)
         self._reconnect = Button("Reconnect", id="reconnect", compact=True)
+
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        return engine.discord.status.link is Link.CONNECTED
 
     def compose(self) -> ComposeResult:
         yield Static(_INSTRUCTIONS)
@@ -56,12 +69,12 @@ class DiscordStep(Step):
         )
         self._reconnect.display = bool(discord.token)
         self._copy.display = bool(discord.invite_link)
-        self._invite.show(discord.invite_link, "u $text-secondary")
+        self._invite.show(hyperlink(discord.invite_link))
         if discord.status.trouble:
             self.outcome.show(discord.status.trouble, BAD)
         elif discord.status.link is Link.CONNECTED:
             where = counted(discord.server_count, "server")
-            advice = "Invite it with this link, then subscribe in Channels:"
+            advice = _SUBSCRIBE if discord.server_count else _INVITE
             self.outcome.show(f"Connected as {discord.account_name}, in {where}. {advice}", GOOD)
         else:
             self.outcome.show("Connecting…" if discord.token else "", MUTED)

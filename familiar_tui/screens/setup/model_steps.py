@@ -6,12 +6,15 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Input, Static
 
+from familiar_engine.config.model_names import EMBEDDED, OPENROUTER, ModelName
+from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded.catalog import OFFERS, Offer, model_file
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, one_line, plain
+from familiar_tui.widgets.troubles import why_no_model
 from familiar_tui.wording import size
 
 
@@ -21,6 +24,10 @@ class OpenRouterStep(Step):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._key = Input(password=True, compact=True)
+
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        return _answering(engine).provider == OPENROUTER
 
     def compose(self) -> ComposeResult:
         yield Static(
@@ -59,6 +66,10 @@ class ServerStep(Step):
         self._models: Rows[str] = Rows(
             [Column()], lambda name: [one_line(name)], str, title="Pick a model"
         )
+
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        return bool(_answering(engine).url)
 
     def compose(self) -> ComposeResult:
         yield Static(
@@ -106,6 +117,10 @@ class EmbeddedStep(Step):
         self._offers: Rows[Offer] = Rows(columns, _offer_cells, attrgetter("name"))
         self._offers.show(OFFERS)
 
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        return _answering(engine).provider == EMBEDDED and not why_no_model(engine)
+
     def compose(self) -> ComposeResult:
         yield Static(
             "No account, and no word leaves this machine. These are small English models: "
@@ -125,6 +140,10 @@ class EmbeddedStep(Step):
             self.model_chosen()
 
         self.begin("Starting. It is safe to leave or quit.", use)
+
+
+def _answering(engine: Engine) -> ModelName:
+    return engine.models.targets(Slot.MAIN_PROSE)[0].model
 
 
 def _offer_cells(offer: Offer) -> list[Content]:

@@ -9,7 +9,6 @@ from textual.screen import ModalScreen
 from textual.widgets import ContentSwitcher, Input, Static
 
 from familiar_engine.domain.calls import Slot
-from familiar_engine.domain.events import Link
 from familiar_engine.engine import Engine
 from familiar_tui.screens.setup.discord_step import DiscordStep
 from familiar_tui.screens.setup.model_steps import EmbeddedStep, OpenRouterStep, ServerStep
@@ -34,13 +33,13 @@ class Setup(ModalScreen[None]):
         align: center middle;
         #heading { height: 1; max-width: 110; padding: 0 1; }
         #steps { height: 1fr; max-width: 110; max-height: 26; }
-        #menu { width: 20; height: 1fr; padding-top: 1; }
+        #menu { width: 21; height: 1fr; padding-top: 1; }
         ContentSwitcher { width: 1fr; height: 1fr; }
     }
     """
     BINDINGS = [
         Binding("escape", "dismiss", "to the panel"),
-        Binding("up", "step(-1)", "step", key_display="↑↓"),
+        Binding("up", "step(-1)", show=False),
         Binding("down", "step(1)", show=False),
         Binding("tab", "app.focus_next", "next box"),
         Binding("ctrl+q", "app.quit", "quit", priority=True),
@@ -53,8 +52,9 @@ class Setup(ModalScreen[None]):
         self._first = first
         self._heading = Static(id="heading")
         self._menu: Rows[type[Step]] = Rows(
-            [Column()], lambda kind: [plain(kind.TITLE)], id, title="Set-up", id="menu"
+            [Column(), Column(fits=True)], self._cells, id, title="Set-up", id="menu"
         )
+        self._menu.border_subtitle = "↑↓"
         self._pages = ContentSwitcher(classes="box")
 
     def compose(self) -> ComposeResult:
@@ -63,9 +63,12 @@ class Setup(ModalScreen[None]):
         yield KeyBar()
 
     async def on_mount(self) -> None:
-        needs_discord = self._engine.discord.status.link is not Link.CONNECTED
-        is_discord_next = self._has_model() and needs_discord
+        is_discord_next = self._has_model() and not DiscordStep.is_done(self._engine)
         await self._go_to(self._first or (DiscordStep if is_discord_next else _STEPS[0]))
+        if not self._first and (is_discord_next or not self._has_model()):
+            # What is wanted next is a key, and one that is typed goes where the focus is.
+            self._step.take_focus()
+        self.set_interval(0.5, self._menu.refresh_changed)
 
     async def on_rows_moved(self, moved: Rows.Moved) -> None:
         if moved.rows is self._menu and self._menu.current:
@@ -88,6 +91,9 @@ class Setup(ModalScreen[None]):
     def action_step(self, steps: int) -> None:
         self._menu.focus()
         self._menu.action_move(steps)
+
+    def _cells(self, kind: type[Step]) -> list[Content]:
+        return [plain(kind.TITLE), plain("✓" * kind.is_done(self._engine), GOOD)]
 
     def _has_model(self) -> bool:
         return not why_no_model(self._engine)

@@ -11,7 +11,7 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded.download import download_speech
 from familiar_engine.providers.embedded.speech_catalog import SpeechModel
-from familiar_engine.providers.speech.choice import embedded_speech_models
+from familiar_engine.providers.speech.choice import embedded_speech_models, recogniser_of, voice_of
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import GOOD, MUTED, WARY, one_line, plain
@@ -46,6 +46,11 @@ class SpeechStep(Step):
         self._keys = {
             name: Input(password=name.endswith("KEY"), compact=True) for name in _VARIABLES
         }
+
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        choices = (of(engine.profile, engine.files.secrets) for of in (recogniser_of, voice_of))
+        return not any(each.why_unavailable for each in choices)
 
     def compose(self) -> ComposeResult:
         yield Static(

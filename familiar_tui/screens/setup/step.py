@@ -33,6 +33,11 @@ class Step(View):
         self.outcome = Outcome()
         self.bar = ProgressBar(show_eta=False)
 
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        """Whether the menu ticks it."""
+        raise NotImplementedError
+
     def take_focus(self) -> None:
         self.query("Input, Rows").first().focus()
 

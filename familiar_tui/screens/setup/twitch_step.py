@@ -15,7 +15,7 @@ from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.settings_form import SettingsForm
 from familiar_tui.screens.setup.step import Step
 from familiar_tui.widgets.attempts import copy
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome
+from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome, hyperlink
 
 _REGISTER = (
     "At [u]dev.twitch.tv/console[/], register an app whose client type is [b]Public[/], and "
@@ -43,6 +43,10 @@ class TwitchStep(Step):
         self._switch = Button(id="switch", compact=True)
         self._copy = Button("Copy link", id="copy", compact=True)
 
+    @staticmethod
+    def is_done(engine: Engine) -> bool:
+        return engine.twitch.connection.status.link is Link.CONNECTED
+
     def compose(self) -> ComposeResult:
         yield Static(_REGISTER)
         yield self._client_id
@@ -63,7 +67,7 @@ class TwitchStep(Step):
         self._client_id.placeholder = (
             "An id is saved: enter signs in" if connection.tokens.client_id else "The client id"
         )
-        self._link.show(self._consent_link, "u $text-secondary")
+        self._link.show(hyperlink(self._consent_link))
         self._copy.display = bool(self._consent_link)
         self._switch.label = "Connect" if link is Link.OFF else "Disconnect"
         where = place.label if place else "no channel"
