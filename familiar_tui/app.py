@@ -97,17 +97,19 @@ class FamiliarApp(App[None]):
         async def leave() -> None:
             self.exit()
 
-        losses = [each.unsaved_work() for each in self.screen_stack if isinstance(each, Panel)]
-        if line := self.engine.calls.line:
-            losses.append(f"That ends the call in {line.place.label}.")
-        if not any(losses):
+        panel = next((each for each in self.screen_stack if isinstance(each, Panel)), None)
+        cost, is_in_call = panel.cost_of_leaving() if panel else "", self.engine.calls.line
+        if not cost and not is_in_call:
             self.exit()
             return
-        question = Confirm(
-            "Quit in mid-call?" if line else "Quit?", " ".join(losses).strip(), leave
-        )
+        question = Confirm("Quit in mid-call?" if is_in_call else "Quit?", cost, leave)
         question.id = _QUIT_ID
         self.push_screen(question)
+
+    def action_change_theme(self) -> None:
+        from familiar_tui.screens.themes import Themes
+
+        self.push_screen(Themes(self))
 
     async def on_unmount(self) -> None:
         async with self._switching:

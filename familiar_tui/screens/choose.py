@@ -43,13 +43,18 @@ class Choose(Dialog):
     ACCEPT = "Choose  enter"
 
     def __init__(
-        self, title: str, options: Sequence[Option], at: str | None = None, hint: str = ""
+        self,
+        title: str,
+        options: Sequence[Option],
+        at: str | None = None,
+        hint: str = "",
+        name_share: int = 2,
     ) -> None:
         super().__init__(title)
         self._hint = hint
         self._options = options
         self._filter = Input(placeholder="Type to narrow the list", compact=True)
-        columns = [Column(share=2), Column(share=3)]
+        columns = [Column(share=name_share), Column(share=3)]
         self._rows: Rows[Option] = Rows(columns, _cells, id, empty="None.", classes="")
         self._rows.show(options, at=next((id(each) for each in options if each.name == at), None))
 

@@ -109,11 +109,15 @@ class Panel(Screen[None]):
         """For a link in a pane, whose own widget does not have the pane's actions."""
         await self.app.run_action(("", action, parameters), self.pane)
 
-    def unsaved_work(self) -> str:
-        """What leaving would lose, as a sentence, or nothing."""
+    def cost_of_leaving(self) -> str:
+        """What quitting or switching would lose, in sentences, or nothing."""
         cast = next(pane for pane in self.panes if isinstance(pane, CastPane))
-        names = cast.unsaved_names()
-        return f"Unsaved edits to {', '.join(names)} in Cast would be lost." if names else ""
+        losses = []
+        if names := cast.unsaved_names():
+            losses.append(f"Unsaved edits to {', '.join(names)} in Cast would be lost.")
+        if line := self.engine.calls.line:
+            losses.append(f"That ends the call in {line.place.label}.")
+        return " ".join(losses)
 
     def action_zoom(self) -> None:
         if self.maximized:
@@ -128,8 +132,7 @@ class Panel(Screen[None]):
         self.app.push_screen(Setup(self.engine))
 
     def action_switch(self) -> None:
-        picker = Picker(self._data, self.engine.files.folder.id, warning=self.unsaved_work())
-        self.app.push_screen(picker)
+        self.app.push_screen(Picker(self._data, self.engine.files.folder.id, self.cost_of_leaving))
 
     def action_settings(self) -> None:
         self.app.push_screen(SettingsMenu(self.engine))

@@ -1,6 +1,7 @@
 """Choosing or creating a familiar. This is the first paint, so it imports little."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from operator import attrgetter
@@ -55,11 +56,16 @@ class Picker(Screen[None]):
     class Chosen(Message):
         familiar_id: str
 
-    def __init__(self, data: DataFolder, running_id: str | None = None, warning: str = "") -> None:
+    def __init__(
+        self,
+        data: DataFolder,
+        running_id: str | None = None,
+        cost_of_leaving: Callable[[], str] = str,
+    ) -> None:
         super().__init__()
         self._data = data
         self._running_id = running_id
-        self._warning = warning
+        self._cost_of_leaving = cost_of_leaving
         self._outcome = Outcome()
         columns = [Column(width=18), Column(), Column(width=7, align="right")]
         self._rows: Rows[Choice] = Rows(columns, _cells, attrgetter("id"), title="Who shall wake?")
@@ -122,18 +128,18 @@ class Picker(Screen[None]):
     def _choose(self, familiar_id: str) -> None:
         if familiar_id == self._running_id:
             self.action_back()
-        elif self._warning:
-            self.app.call_later(self._ask_first, familiar_id)
+        elif cost := self._cost_of_leaving():
+            self.app.call_later(self._ask_first, familiar_id, cost)
         else:
             self.app.post_message(self.Chosen(familiar_id))
 
-    def _ask_first(self, familiar_id: str) -> None:
+    def _ask_first(self, familiar_id: str, cost: str) -> None:
         from familiar_tui.screens.dialog import Confirm
 
         async def switch() -> None:
             self.app.post_message(self.Chosen(familiar_id))
 
-        self.app.push_screen(Confirm(f"Switch to {familiar_id}?", self._warning, switch))
+        self.app.push_screen(Confirm(f"Switch to {familiar_id}?", cost, switch))
 
     def _choices(self) -> list[Choice]:
         return [self._describe(folder) for folder in self._data.choices()]

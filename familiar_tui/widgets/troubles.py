@@ -1,5 +1,6 @@
 """What is wrong just now, each with its fix."""
 
+from familiar_engine.cast.entity import FAMILIAR
 from familiar_engine.domain.calls import Call, Slot
 from familiar_engine.domain.errors import FileError
 from familiar_engine.engine import Engine
@@ -13,6 +14,7 @@ def troubles_of(engine: Engine, last_reply_call: Call | None) -> list[str]:
     found = [
         *engine.upkeep.troubles,
         *(_located(engine, problem) for problem in problems),
+        *_broken_sheets(engine),
         discord and f"{discord} Then reconnect in set-up (^t).",
         engine.twitch.connection.trouble,
         model_trouble(engine, last_reply_call),
@@ -31,7 +33,7 @@ def model_trouble(engine: Engine, last_reply_call: Call | None) -> str:
         return f"No model can answer: {reason}. Choose one in set-up (^t)."
     model, call = engine.models.targets(Slot.MAIN_PROSE)[0].model, last_reply_call
     if call and call.failure and call.model == model.spelling:
-        return f"{model.short}: {call.failure}"
+        return f"{model.short}: {call.failure.rstrip('.')}. Test or change it in Models (4)."
     return ""
 
 
@@ -40,6 +42,17 @@ def voice_troubles(engine: Engine) -> list[str]:
     line = engine.calls.line
     is_unwell = health and health.trouble and line and line.started.is_set()
     return [*engine.calls.troubles, *([health.trouble] if health and is_unwell else [])]
+
+
+def _broken_sheets(engine: Engine) -> list[str]:
+    """The operator's own that are in play. One may fall silent, with no verdict to say why."""
+    found = []
+    for entity in engine.cast.entities:
+        is_in_play = entity.is_compiled and (entity.id == FAMILIAR or entity.bindings)
+        if is_in_play and not entity.details.owner:
+            errors = [each for each in entity.sheet.problems if not each.is_warning]
+            found += [f"Mend {entity.name}'s sheet in Cast (7): {each}" for each in errors[:1]]
+    return found
 
 
 def _located(engine: Engine, problem: FileError) -> str:

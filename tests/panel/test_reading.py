@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from familiar_tui.app import FamiliarApp
+from familiar_tui.theme import chosen_theme
 from familiar_tui.widgets import attempts
 from tests.home import say
 from tests.waiting import until
@@ -76,8 +77,21 @@ async def test_a_closed_editor_is_let_go_and_the_theme_is_remembered(bare_home):
         await operator.press("escape")
         await until(lambda: editor not in dict(watchers))
 
-        operator.app.theme = "daylight"
-        await until((bare_home.data.path / "theme.txt").exists)
+        operator.app.action_change_theme()
+        await operator.sees("dark, in use")
+        await operator.press("down")
+        await until(lambda: operator.app.theme == "daylight")
+        await operator.press("escape")
+        await until(lambda: operator.app.theme == "lantern")
+
+        operator.app.action_change_theme()
+        await operator.sees("dark, in use")
+        await operator.paste("nord")
+        await until(lambda: operator.app.theme == "nord")
+        await operator.press("ctrl+u")
+        await operator.enter("dayl")
+        await operator.no_longer_sees("Choose")
+        await until(lambda: chosen_theme(bare_home.data) == "daylight")
     assert FamiliarApp(bare_home.data).theme == "daylight"
 
 

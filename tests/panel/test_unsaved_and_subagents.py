@@ -2,6 +2,8 @@
 
 import tomllib
 
+from tests.voice.room import INGRID, Room
+
 
 async def test_adding_editing_and_deleting_a_subagent(home):
     home.write("character.toml", before := '# mine\naliases = ["lamp"]\n')
@@ -44,3 +46,20 @@ async def test_quitting_and_switching_ask_about_an_unsaved_sheet(home):
         await operator.sees("Switch to marlowe?", "Unsaved edits to Wisp")
         await operator.press("y")
         await operator.sees("Marlowe ▾")
+
+
+async def test_a_broken_sheet_is_named_and_switching_asks_in_a_call(
+    home, deepgram, cartesia, phrasebook
+):
+    home.data.create("marlowe")
+    async with home.panel(size=(80, 24)) as operator:
+        await operator.press("escape", "7", "e")
+        await operator.paste("$if tme.is_night: glows")
+        await operator.press("ctrl+s", "escape", "1")
+        await operator.sees("Mend Wisp's sheet in Cast (7): line 1")
+
+        await operator.engine.calls.begin(Room(operator.engine, phrasebook, [INGRID]))
+        await operator.press("ctrl+o", "home", "enter")
+        await operator.sees("Switch to marlowe?", "ends the call in ♪ Hall")
+        await operator.press("n")
+        assert operator.engine.calls.call
