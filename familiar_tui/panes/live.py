@@ -59,7 +59,7 @@ class LivePane(PlacePane):
         Binding("n", "new_scene", show=False, tooltip="Start a new scene here"),
         Binding("o", "greet", show=False, tooltip="Open the scene with one of its greetings"),
         Binding("slash", "find", show=False, tooltip="Find a channel by name"),
-        Binding("escape", "leave", "channels"),
+        Binding("escape", "leave", "back"),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
     ]
@@ -77,6 +77,7 @@ class LivePane(PlacePane):
         self._drafts: dict[int, DraftChanged] = {}
         self._awaiting_prompt: set[int] = set()
         self._unread: Counter[int] = Counter()
+        self._newest_id = 0
         self._places_changed = True
         self._turns_changed = True
         self._shown_id: int | None = None
@@ -101,8 +102,11 @@ class LivePane(PlacePane):
         match event:
             case TurnRecorded(turn) if turn.place_id == self.place.id:
                 self._turns_changed = True
+                self._newest_id = max(self._newest_id, turn.id)
             case TurnRecorded(turn):
-                self._unread[turn.place_id] += turn.state is not TurnState.ANSWERED
+                # A turn is recorded again at each verdict, and is news only the first time.
+                self._unread[turn.place_id] += turn.id > self._newest_id
+                self._newest_id = max(self._newest_id, turn.id)
                 if not self._has_news:
                     self._has_news = True
                     self.call_later(self.set_timer, _BADGE_PAUSE_S, self._show_badges)
@@ -233,7 +237,10 @@ class LivePane(PlacePane):
 
     def _when_empty(self, place: Place) -> str:
         if place == CONSOLE:
-            return f"This is your private line to {self.engine.name}. Type below and press enter."
+            return (
+                f"This is your private line to {self.engine.name}. Type below and press enter.\n\n"
+                "Press esc to stop typing. The numbers then go to the panes."
+            )
         if place.kind is PlaceKind.FORUM:
             return "Each post of this forum appears on the left once someone writes in it."
         return f"Nothing yet. Mention or name {self.engine.name} there, and it will answer."

@@ -9,6 +9,7 @@ from familiar_engine.config.model_settings import LlmSettings
 from familiar_engine.domain.calls import Call, Slot
 from familiar_engine.domain.events import CallFinished, FilesChanged
 from familiar_engine.engine import Engine
+from familiar_engine.providers.embedded_servers import why_unavailable
 from familiar_engine.rhythm.times import midnight
 from familiar_engine.store.calls import Totals
 from familiar_tui.panes.pane import Pane
@@ -19,6 +20,7 @@ from familiar_tui.widgets.text import BAD, GOOD, MUTED, WARY, Outcome, entitle, 
 from familiar_tui.wording import dollars, duration
 
 _CALLS_SHOWN = 200
+_NARROW = 100
 _SLOT_COLUMNS = (
     Column("Slot", width=21),
     Column("Model", share=3, most=56),
@@ -86,10 +88,10 @@ class ModelsPane(Pane):
         self._slots.show(list(Slot))
         latest = await calls.latest(_CALLS_SHOWN)
         self._calls.show(latest, at=None if self._calls.has_focus or not latest else latest[0])
-        self._describe_slot()
+        self._describe()
 
     def on_rows_moved(self, moved: Rows.Moved) -> None:
-        self._describe_slot()
+        self._describe()
         call = self._calls.current if moved.rows is self._calls else None
         self._outcome.show(call.failure if call else "", BAD)
 
@@ -120,11 +122,17 @@ class ModelsPane(Pane):
         if failure := await failure_of(call):
             self._outcome.show(f"{slot} failed: {failure}", BAD)
 
-    def _describe_slot(self) -> None:
+    def _describe(self) -> None:
+        """What the two cursors are on, since a narrow table leaves some of it out."""
         purpose = LlmSettings.model_fields[self._slot].description
-        if missing := self.engine.models.targets(self._slot)[0].missing_key:
-            purpose = f"With no {missing}, the embedded model stands in."
+        target = self.engine.models.targets(self._slot)[0]
+        if reason := why_unavailable(target):
+            purpose = f"{reason[0].upper()}{reason[1:]}."
+        elif target.missing_key:
+            purpose = f"With no {target.missing_key}, the embedded model stands in."
         entitle(self._slots, note=one_line(purpose))
+        call = self._calls.current
+        entitle(self._calls, note=one_line(f"{call.slot} · {call.model}" if call else ""))
 
     def _slot_cells(self, slot: Slot) -> list[Content]:
         settings = self.engine.settings.llm.slot(slot)
@@ -133,9 +141,9 @@ class ModelsPane(Pane):
         cost = "unpriced" if totals.unpriced and not totals.cost_usd else dollars(totals.cost_usd)
         return [
             plain(slot, "b" if slot is Slot.MAIN_PROSE else ""),
-            one_line(f"↪ {target.model.short}", WARY)
+            one_line(f"↪ {target.model.short}", BAD if why_unavailable(target) else WARY)
             if target.missing_key
-            else _model(settings.model),
+            else _model(settings.model, is_narrow=self.size.width < _NARROW),
             _model(settings.fallback_model) if settings.fallback_model else plain("–", MUTED),
             plain(f"{settings.temperature:g}"),
             plain(totals.calls, "" if totals.calls else MUTED),
@@ -161,9 +169,9 @@ class ModelsPane(Pane):
         ]
 
 
-def _model(spelling: str) -> Content:
+def _model(spelling: str, *, is_narrow: bool = False) -> Content:
     """An address goes last, where cutting it short loses least."""
     model = ModelName.parse(spelling)
     if not model.url:
-        return one_line(spelling)
+        return one_line(model.short if is_narrow else spelling)
     return one_line(model.name) + plain(" ") + one_line(f"at {model.url}", MUTED)

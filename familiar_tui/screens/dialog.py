@@ -133,6 +133,11 @@ class TextEditor(Dialog):
         yield Static(plain(self._hint), classes="hint")
         yield self._text
 
+    def on_mount(self) -> None:
+        """One line is there to be mended or added to. More are read from the top."""
+        if self._text.document.line_count == 1:
+            self._text.move_cursor(self._text.document.end)
+
     def has_changes(self) -> bool:
         return self._text.text != self._before
 

@@ -11,11 +11,18 @@ from textual.widget import Widget
 from familiar_tui.screens.dialog import Dialog
 from familiar_tui.widgets.lines import Paragraph
 from familiar_tui.widgets.page import Page
-from familiar_tui.widgets.text import BAD, KEY, NOTHING, plain
+from familiar_tui.widgets.text import BAD, KEY, MUTED, NOTHING, plain
 
 _INTRODUCTION = (
     "Tab moves between boxes. While you are typing, esc gives the letter keys back. "
     "Edits go straight to the familiar's files, and edits to those files show here."
+)
+_VERDICTS = (
+    ("answered", "It replied. The reason follows."),
+    ("quiet", "It heard, and let it pass. At “2 of 8”, six more make it weigh joining in."),
+    ("held", "It waits: for a request to be accepted, or on sleep, the cap or a route."),
+    ("cut off", "Its reply was stopped part way. History holds only what got out."),
+    ("failed", "No reply got through. Press r in Live to try again."),
 )
 
 
@@ -48,6 +55,8 @@ class Help(Dialog):
                 (plain(f"{key_of(self.app, each):>6}  ", KEY), plain(each.tooltip))
                 for each in bindings
             ]
+        paragraphs.append((NOTHING, plain("\nUnder a message", "b $text-primary")))
+        paragraphs += [(plain(f"{word:>8}  ", MUTED), plain(means)) for word, means in _VERDICTS]
         yield Page.of(paragraphs)
 
 

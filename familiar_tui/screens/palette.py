@@ -24,9 +24,12 @@ class Actions(Provider):
             yield DiscoveryHit(_entry(key, plain(name)), run, name)
 
     async def search(self, query: str) -> Hits:
-        matcher = self.matcher(query)
-        for key, name, run in self._actions():
-            if score := matcher.match(name):
+        """Scattered letters count only while no name holds the words as they were typed."""
+        matcher, words = self.matcher(query), query.casefold().split()
+        actions = list(self._actions())
+        named = [each for each in actions if all(word in each[1].casefold() for word in words)]
+        for key, name, run in named or actions:
+            if score := matcher.match(name) or float(bool(named)):
                 yield Hit(score, _entry(key, matcher.highlight(name)), run, name)
 
     def _actions(self) -> Iterator[tuple[str, str, Callable[[], object]]]:

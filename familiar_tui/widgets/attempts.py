@@ -43,7 +43,10 @@ def attempt(widget: Widget, work: Work, doing: str = "Working") -> None:
 
 
 def tell(widget: Widget, text: object, severity: SeverityLevel = "information") -> None:
-    widget.notify(printable(str(text)), severity=severity, markup=False, timeout=10)
+    """Good news goes once there has been time to read it."""
+    words = printable(str(text))
+    seconds = min(10, 3 + len(words) / 15) if severity == "information" else 10
+    widget.notify(words, severity=severity, markup=False, timeout=seconds)
 
 
 def copy(widget: Widget, text: str) -> None:

@@ -10,7 +10,7 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.visual import Visual
 
-from familiar_tui.widgets.text import MUTED, NOTHING, plain
+from familiar_tui.widgets.text import NOTHING, advice
 
 # A margin, and a body that wraps beside it.
 Paragraph = tuple[Content, Content]
@@ -61,7 +61,7 @@ class Lines(ScrollView):
         return self._painted[y]
 
     def _strip(self, y: int) -> Strip:
-        lines = self._lines or plain(self.empty, MUTED).wrap(max(1, self._width - 2))
+        lines = self._lines or advice(self.empty).wrap(max(1, self._width - 2))
         index = y + self.scroll_offset.y
         return self._draw([lines[index] if index < len(lines) else NOTHING])
 

@@ -83,6 +83,10 @@ class Rows(Lines, Generic[Item], can_focus=True):
     def current(self) -> Item | None:
         return self.items[self._cursor] if self.items else None
 
+    @property
+    def keys(self) -> set[Hashable]:
+        return set(map(self._key, self.items))
+
     def show(self, items: Sequence[Item], at: Hashable = None) -> None:
         """The cursor goes to the key `at`, or else stays on its item."""
         if at is None and self.current is not None:

@@ -83,6 +83,8 @@ class StatusBar(View):
             self._spend(),
             *self._sleep(),
         ]
+        if sum(part.cell_length + 2 for part in parts) - 2 > self.size.width:
+            parts[1] = self._discord(with_latency=False)
         is_roomy = sum(part.cell_length + 3 for part in parts) <= self.size.width
         self._standing.show(Content("   " if is_roomy else "  ").join(parts))
         self._troubles.show(self._banner())
@@ -100,11 +102,12 @@ class StatusBar(View):
             lines[most - 1 :] = [plain("  Press ") + keyed("!", f"to {rest}", "screen.troubles")]
         return Content("\n").join(lines)
 
-    def _discord(self) -> Content:
+    def _discord(self, *, with_latency: bool = True) -> Content:
         discord = self.engine.discord
         link = discord.status.link
-        detail = duration(discord.latency_ms) if link is Link.CONNECTED else link.value
-        return Content.assemble(("● ", _LINK_STYLES[link]), "Discord ", (detail.strip("–"), MUTED))
+        latency = duration(discord.latency_ms).strip("–") if with_latency else ""
+        detail = latency if link is Link.CONNECTED else link.value
+        return Content.assemble(("● ", _LINK_STYLES[link]), "Discord ", (detail, MUTED)).rstrip()
 
     def _voice(self) -> list[Content]:
         calls = self.engine.calls

@@ -111,7 +111,7 @@ class Transcript(Feed[_Shown | DraftChanged | date]):
 
     @property
     def _name_width(self) -> int:
-        return max(_LEAST_NAME_WIDTH, min(self._longest + 1, self.room // 5))
+        return max(_LEAST_NAME_WIDTH, min(self._longest + 1, self.room // 4))
 
 
 def _prose(text: str) -> Content:

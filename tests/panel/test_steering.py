@@ -1,6 +1,7 @@
 """Watching and steering a running familiar, with Discord and an editor doing so too."""
 
 import asyncio
+import re
 import tomllib
 
 import pytest
@@ -30,6 +31,13 @@ async def test_live_streams_a_reply_and_explains_each_message(panel, inn, llm):
         slow.hold.set()
         await operator.sees("answered: named as Wisp", "the storm passes.")
         await operator.no_longer_sees("▌")
+
+        await operator.press("up")
+        await inn.tavern.say(inn.tomas, "Wisp, and the ferry?")
+        await inn.tavern.next_message()
+        await inn.tavern.next_message()
+        await operator.engine.inbox.wait_until_idle()
+        await until(lambda: re.search(r"#tavern +2 │", operator.screen))
 
 
 async def test_a_failure_shows_its_cause_and_can_be_retried(panel, inn, llm):
@@ -120,12 +128,12 @@ async def test_a_change_in_any_of_three_places_shows_in_the_other_two(panel, hom
         await operator.sees("From Discord.")
 
         await operator.press("b")
-        await operator.paste("And the panel. ")
+        await operator.paste(" And the panel.")
         await operator.press("ctrl+s", "m", "up", "up", "enter")
-        await operator.sees("full_rp", "And the panel. From Discord.")
-        assert (await form()).prefill == "And the panel. From Discord."
+        await operator.sees("full_rp", "From Discord. And the panel.")
+        assert (await form()).prefill == "From Discord. And the panel."
 
-    assert home.read(name).startswith('mode = "full_rp"  # game night\r\nbackdrop = "And the')
+    assert home.read(name).startswith('mode = "full_rp"  # game night\r\nbackdrop = "From Di')
 
 
 async def test_a_broken_file_is_shown_and_what_was_typed_is_kept(panel, home):

@@ -31,7 +31,9 @@ def binding(engine: Engine, entity: Entity) -> Dialog:
             is_server = reach is Reach.SERVER
             name = f"All of {place.server_name or place.server_id}" if is_server else place.label
             bind = partial(engine.cast_binding.bind, entity, reach, place)
-            options[binding_at(reach, place)] = Option(name, place.server_name, bind)
+            options[binding_at(reach, place)] = Option(
+                name, "every channel" if is_server else place.server_name, bind
+            )
     free = [option for each, option in options.items() if each not in entity.bindings]
     return Choose(f"Bind {entity.name} to", free, hint="It takes part wherever it is bound.")
 

@@ -155,7 +155,14 @@ class RhythmPane(Pane):
             await self.repaint()
 
     def action_new(self) -> None:
-        self.app.push_screen(dialogs.editing(self.engine, str(self._shown.id), None))
+        rows, before = self._shown, self._shown.keys
+
+        async def go_to_it(_: None) -> None:
+            await self.repaint()
+            for key in rows.keys - before:
+                rows.go_to(key)
+
+        self.app.push_screen(dialogs.editing(self.engine, str(rows.id), None), go_to_it)
 
     def action_edit(self) -> None:
         if row := self._editable_row():
