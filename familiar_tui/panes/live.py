@@ -239,7 +239,7 @@ class LivePane(PlacePane):
         if place == CONSOLE:
             return (
                 f"This is your private line to {self.engine.name}. Type below and press enter.\n\n"
-                "Press esc to stop typing. The numbers then go to the panes."
+                "Press esc to leave the box and use the panel's keys, or i to come back."
             )
         if place.kind is PlaceKind.FORUM:
             return "Each post of this forum appears on the left once someone writes in it."
