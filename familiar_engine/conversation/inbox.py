@@ -152,8 +152,10 @@ class Inbox:
 
     async def _settle_one(self, turn: Turn, verdict: Verdict) -> None:
         place = self.recorder.history.places.known[turn.place_id]
-        log.info("%s: turn %d %s, %s", place, turn.id, verdict.state, verdict.reason)
-        if verdict.state is TurnState.DUE and not self.gate.why_held(turn):
+        why_held = self.gate.why_held(turn) if verdict.state is TurnState.DUE else ""
+        state = TurnState.HELD if why_held else verdict.state
+        log.info("%s: turn %d %s, %s", place, turn.id, state, why_held or verdict.reason)
+        if state is TurnState.DUE:
             # It must not overtake messages whose wait has just ended.
             held = self.recorder.as_arrived(await self._turns.in_state(place.id, TurnState.HELD))
             if free := [t for t in held if t.room == turn.room and not self.gate.why_held(t)]:

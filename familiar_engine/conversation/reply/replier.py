@@ -132,7 +132,8 @@ class Replier:
         turn = Turn(0, room.place_id, None, text, self.clock.now(), state, shortfall)
         turn = replace(turn, thread=room.thread)
         await self.recorder.reply(turn, reply.platform_ids, reply.answers)
-        log.info("%s: reply to turns %s %s", reply.place, [t.id for t in reply.answers], state)
+        answered = ", ".join(f"turn {each.id}" for each in reply.answers) or "nobody"
+        log.info("%s: reply to %s %s", reply.place, answered, state.replace("_", " "))
 
     async def _give_up(
         self, place: Place, outlet: Outlet, due: Sequence[Turn], error: FamiliarError
