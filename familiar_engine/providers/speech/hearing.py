@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from familiar_engine.providers.speech.deepgram.live import DeepgramRecogniser
 
 # A flush that comes too soon costs Deepgram one word heard again, but Whisper a whole reading.
-_HOSTED_QUIET_S, _EMBEDDED_QUIET_S = 0.04, 0.12
+_HOSTED_QUIET_S, _EMBEDDED_QUIET_S = 0.03, 0.12
 _SHORT_STRETCH_BYTES = 5 * 2 * HEARING_RATE
 
 
