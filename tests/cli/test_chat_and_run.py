@@ -111,7 +111,7 @@ async def test_run_answers_on_discord_until_sigterm(home, inn, discord, monkeypa
 
     out, err = await process.communicate()
     assert (process.returncode, out) == (0, b"")
-    assert b"#tavern: reply to turns [1] delivered" in err
+    assert b"#tavern: reply to turn 1 delivered" in err
     assert b"Traceback" not in err
 
 
