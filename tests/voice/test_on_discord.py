@@ -3,6 +3,7 @@
 import asyncio
 import re
 import tomllib
+from difflib import SequenceMatcher
 
 import pytest
 
@@ -179,4 +180,6 @@ async def test_with_no_account_but_discord_it_hears_thinks_and_speaks(home, inn,
     replied, understood = (re.findall(r"[a-z]+", text.lower()) for text in (reply, heard))
     assert (question, state, llm.requests) == ("Where do you live?", "delivered", [])
     assert len(replied) >= 2
-    assert sum(word in understood for word in replied) >= 0.7 * len(replied), (reply, heard)
+    # By letters: Piper never speaks twice alike, and Whisper may hear "fairy in" for "Ferry Inn".
+    likeness = SequenceMatcher(None, "".join(replied), "".join(understood)).ratio()
+    assert likeness >= 0.7, (reply, heard)
