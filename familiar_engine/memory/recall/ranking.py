@@ -61,7 +61,7 @@ class Ranking:
         words = np.array([sum(self.shares.get(term, 0) for term in note.terms) for note in notes])
         meaning = self._likeness([vectors.get(note.digest) for note in notes])
         named = [f"people/{slug}" for slug in self.question.speakers]
-        signs = {
+        signs: Signs = {
             "words stated": words,
             "words around": words,
             "meaning": meaning,
