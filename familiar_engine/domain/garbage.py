@@ -20,7 +20,7 @@ _THRESHOLDS = 4000, 2
 _FREEZES_BEFORE_A_SWEEP = 8
 _MOST_FREEZES = 200  # For a process that is never idle.
 _IDLE_FOR_S = 30
-_IDLE_SHARE_OF_A_CORE = 0.02  # A silent call takes more.
+_IDLE_SHARE_OF_A_CORE = 0.02
 
 
 class Sweeper:
