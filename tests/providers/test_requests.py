@@ -54,7 +54,7 @@ async def test_each_slot_sends_its_own_settings(engine, llm):
 
 async def test_all_slots_share_one_limit(engine, llm):
     await engine.change_settings({"llm.max_requests": 2})
-    llm.default = Say("One at a time, please.", hold=asyncio.Event())
+    llm.default = llm.side = Say("Two at a time, please.", hold=asyncio.Event())
     calls = asyncio.gather(*(engine.models.test(slot) for slot in Slot))
     await until(lambda: llm.in_flight == 2)
     llm.default.hold.set()
