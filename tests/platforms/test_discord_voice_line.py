@@ -316,19 +316,18 @@ async def test_frames_that_will_not_decrypt_are_never_played(hall, ana, call):
     await call.converses_with(ana, 600)
 
 
-async def test_it_rejoins_when_the_server_stops_answering(discord, hall, dial):
-    discord.voice.heartbeat_interval_ms, discord.voice.answers_heartbeats = 20, False
+async def test_it_rejoins_when_the_server_stops_answering(discord, hall, dial, caplog):
+    discord.voice.neglects_next = True
     call = await dial(hall)
-    await until(lambda: hall.line)
-    discord.voice.heartbeat_interval_ms, silent = 5000, hall.line
-    await until(lambda: hall.line is not silent and call.link.health.connected)
+    await until(lambda: "again: the voice server stopped answering" in caplog.text)
+    await until(lambda: call.link.health.connected)
 
 
 async def test_it_rejoins_when_no_group_forms(hall, ana, dial, monkeypatch):
-    monkeypatch.setattr(connection, "GROUP_PATIENCE_S", 0.2)
     monkeypatch.setattr(hall.group, "enrol", lambda *_: None)
     call = await dial(hall)
     await until(lambda: "encryption is set up" in call.link.health.trouble)
+    monkeypatch.setattr(connection, "GROUP_PATIENCE_S", 0.2)
     await until(lambda: call.link.health.reconnects)
 
 

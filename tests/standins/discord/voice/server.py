@@ -37,8 +37,9 @@ class VoiceServer(asyncio.DatagramProtocol):
         self._connections = set()
         self._udp = None
         self.endpoint = None
-        self.heartbeat_interval_ms = 13_750
-        self.answers_heartbeats = True
+        # The next connection is asked for quick heartbeats, and none of them is answered.
+        self.neglects_next = False
+        self._neglected = None
         discord.gateway.handlers[Op.VOICE_STATE_UPDATE] = self._change_voice_state
 
     def next_ssrc(self):
@@ -67,7 +68,10 @@ class VoiceServer(asyncio.DatagramProtocol):
     async def serve(self, request):
         connection = Connection()
         self._connections.add(connection)
-        connection.send({"op": HELLO, "d": {"heartbeat_interval": self.heartbeat_interval_ms}})
+        interval_ms = 13_750
+        if self.neglects_next:
+            self.neglects_next, self._neglected, interval_ms = False, connection, 20
+        connection.send({"op": HELLO, "d": {"heartbeat_interval": interval_ms}})
         try:
             await connection.serve(request, self._receive)
         finally:
@@ -110,7 +114,7 @@ class VoiceServer(asyncio.DatagramProtocol):
     def _receive(self, connection, frame):
         op, data = (frame[0], frame[1:]) if isinstance(frame, bytes) else (frame["op"], frame["d"])
         if op == HEARTBEAT:
-            if self.answers_heartbeats:
+            if connection is not self._neglected:
                 connection.send({"op": HEARTBEAT_ACK, "d": {"t": data["t"]}})
         elif line := self._line_on(connection):
             line.receive(op, data)
