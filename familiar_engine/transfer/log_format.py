@@ -1,4 +1,4 @@
-"""One line of a chat log, in both directions."""
+"""One line of a chat log, on its way in."""
 
 import re
 from collections.abc import Callable
@@ -13,9 +13,7 @@ from familiar_engine.domain.chat import PlaceKind as Kind
 from familiar_engine.domain.readers import OPEN
 from familiar_engine.domain.text import well_formed
 from familiar_engine.domain.unplatformed import person_called, place_numbered
-from familiar_engine.store.database import timestamp
 from familiar_engine.store.transfer_in import Entry
-from familiar_engine.store.turns import position_of
 
 MAX_TEXT_CHARACTERS = 100_000
 MAX_NAME_CHARACTERS = 200
@@ -139,38 +137,6 @@ def is_open(place: Place) -> bool:
     """Whether everyone in its server can read it."""
     readers = place.kind is not Kind.PRIVATE_THREAD and place.readers
     return bool(readers and readers.include(OPEN))
-
-
-def line_of(entry: Entry, own_name: str) -> Line:
-    """Each line says who could read it, so that no selection of lines widens an audience."""
-    place, author = entry.place, entry.author
-    plain = place_numbered(place.id, place.server_id)
-    line: Line = {
-        "id": entry.id,
-        "channel": place.id,
-        "server": place.server_id,
-        "author": (author.display_name or author.username or author.user_id)
-        if author
-        else own_name,
-        "time": timestamp(entry.at),
-        "text": entry.text,
-        "own": None if author else True,
-        "author_platform": author and author.platform,
-        "author_id": author and author.user_id,
-        "username": author.username if author and author.display_name else None,
-        "restricted": (place.server_id is not None and not is_open(place)) or None,
-        "spoken": entry.thread == SPOKEN or None,
-        "channel_kind": place.kind.value if place.kind is not plain.kind else None,
-        "channel_name": place.name if place.name != plain.name else None,
-        "server_name": place.server_name if place.server_name != plain.server_name else None,
-        "parent": place.parent_id,
-        "parent_name": place.parent_name or None,
-        "mode": entry.mode and entry.mode.value,
-        "position": entry.position if entry.position != position_of(entry.at) else None,
-        "more_ids": entry.more_ids or None,
-        "answers": entry.answers,
-    }
-    return {key: value for key, value in line.items() if value is not None}
 
 
 def _flag(line: Line, key: str) -> bool:
