@@ -29,7 +29,8 @@ _TURNS_SHOWN = 15
 _TOKENS_PER_LINE = 120
 _PERSONA_TOKENS = 400
 _DEADLINE_S = 20  # Later than this, the conversation has moved on.
-_YES = re.compile(r"(?:\A|[\n.:—-])[\s*_`]*yes[\s*_`.!]*\Z|\A[\s*_`]*yes\b", re.IGNORECASE)
+_LAST_WORD = re.compile(r"(?:\A|[\n.:—-])[\s*_`]*(yes|no)[\s*_`.!]*\Z", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"[\s*_`]*(yes)\b", re.IGNORECASE)
 _TASK = (
     "You decide whether a character called {name} joins in a conversation that has not called "
     "on them. {occasion} Give your reason in one short sentence. Then, on a line of its own, "
@@ -133,7 +134,7 @@ class Interjections:
             )
             return
         self._asides.add(last, shorten(said, _TOKENS_PER_LINE))
-        if _YES.search(said) and self._is_present(room):
+        if _is_yes(said) and self._is_present(room):
             when = "during a lull" if occasion == _IN_A_LULL else "after many messages"
             await settle(last, Verdict(TurnState.DUE, f"joined in {when}"))
         else:
@@ -150,3 +151,9 @@ class Interjections:
         lines = [shorten(as_line(turn, persona.name), _TOKENS_PER_LINE) for turn in latest]
         asked = "\n".join(["The conversation:", *lines, "", f"Does {persona.name} speak now?"])
         return await ask_aside(self._parts, Slot.INTERJECTION_DECISION, task, asked, room)
+
+
+def _is_yes(said: str) -> bool:
+    """It is asked to end on its answer, and some models begin with it instead."""
+    found = _LAST_WORD.search(said) or _FIRST_WORD.match(said)
+    return bool(found and found[1].casefold() == "yes")

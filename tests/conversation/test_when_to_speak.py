@@ -51,6 +51,7 @@ async def test_it_weighs_joining_in_after_so_many_messages_and_sooner_after_a_no
     ("decision", "verdict"),
     [
         (YES, ("answered", "joined in during a lull")),
+        ("Yes, they ask, but not of Wisp.\nNO", ("heard", "not addressed; chose not to join in")),
         (Refuse(500), ("heard", "not addressed; could not weigh joining in")),
     ],
 )
