@@ -15,7 +15,7 @@ for a fact that a model wants to add.
 `expand_macros` serves text that is no sheet, `roll` throws dice, and `highlight` marks up a line.
 """
 
-from familiar_engine.facts.dice import DiceError, Roll, roll
+from familiar_engine.facts.dice import DiceError, Roll, parse_dice, roll
 from familiar_engine.facts.highlighting import Span, Style, highlight
 from familiar_engine.facts.lines import Kind, Line
 from familiar_engine.facts.macros import expand_macros
@@ -63,5 +63,6 @@ __all__ = [
     "default_window",
     "expand_macros",
     "highlight",
+    "parse_dice",
     "roll",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from familiar_engine.domain.chat import Audience, Room
+from familiar_engine.domain.chat import EVENT, Audience, Room
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.text import says
 from familiar_engine.memory.parts import MemoryParts
@@ -78,6 +78,8 @@ class _Speakers:
 
     def _index(self, naming: Naming) -> None:
         _put_last(self.namings.setdefault(naming.slug, {}), naming)
+        if naming.slug.startswith(f"{EVENT}-"):  # Or else "alarm" and "scene" would name someone.
+            return
         self.names.add(naming.username, naming.slug)
         self.names.add(naming.display_name, naming.slug)
         self.ids.setdefault(_folded(naming.user_id), {})[naming.slug] = None
@@ -147,6 +149,11 @@ class People:
         text = _folded(text)
         found = self._speakers.names.found_in(text) + self._aliases.found_in(text)
         return list(dict.fromkeys(slug for _, slug in sorted(found)))
+
+    def known_to(self, audience: Audience, slugs: Iterable[str]) -> list[str]:
+        """Those who have spoken where it may know: "my sister Ann" is not another server's Ann."""
+        uses = self._speakers.uses
+        return [slug for slug in slugs if any(room in audience.sources for room, _ in uses(slug))]
 
     def slugs_by_name(self) -> dict[str, str]:
         """A shared name goes to whoever has it as an alias, or else to one who has used it."""

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from familiar_engine.domain.chat import CONSOLE
+from familiar_engine.domain.chat import CONSOLE, Author, Message, Place, PlaceKind
 from tests.home import say
 from tests.standins.openai import Say, calling
 from tests.voice.room import INGRID, Room
@@ -64,6 +64,29 @@ async def test_it_remembers_and_searches(engine, home, llm):
     rows = home.rows("SELECT subject, text, written_by FROM memories")
     assert rows == [("people/console-ingrid", fact, "tool")]
     assert fact in llm.requests[-1].results[0]
+
+
+async def test_a_namesake_from_another_audience_is_not_who_is_meant(engine, home, llm):
+    ann = Author("discord", "7", "ann_at_night", "Ann")
+    await engine.inbox.receive(
+        Message(Place(7, PlaceKind.DM, "ann"), ann, "hi", engine.clock.now())
+    )
+    llm.script(calling("remember", text="Her sister Ann keeps bees.", about="Ann"), "Noted.")
+    await say(engine, "my sister Ann keeps bees")
+    await say(engine, "does Ann keep bees?")
+
+    assert "Her sister Ann keeps bees." in llm.requests[-1].text
+    assert "ann_at_night" not in llm.requests[-1].text
+    assert home.rows("SELECT subject FROM memories") == [("topics/notes",)]
+
+
+async def test_a_check_is_not_rolled_without_its_modifier(engine, llm):
+    llm.script(calling("roll_dice", dice="1d1+5>=6"), calling("roll_dice", dice="1d1+5"), "Six.")
+    await say(engine, "roll for it")
+
+    refusal, total = llm.requests[-1].results
+    assert refusal.startswith("Error: a comparison counts single dice")
+    assert total == "1d1+5: [1] = 6"
 
 
 async def test_a_reaction_may_be_the_whole_answer(bot, home, inn, llm):

@@ -2,6 +2,7 @@ import json
 
 from familiar_engine.domain.chat import Author, Message, Mode, Place, PlaceKind, Room
 from familiar_engine.domain.events import TurnRecorded
+from tests.rhythm.days import settle
 from tests.waiting import until
 
 DM = Place(7, PlaceKind.DM, "Ingrid")
@@ -40,6 +41,19 @@ async def test_names_are_found_as_whole_words_in_any_script(engine):
     assert named_in("I also saw mary and Alice") == []
     assert named_in("MARY\nJANE told al's dog") == ["discord-1", "discord-0"]
     assert named_in("今日はさくらさんと STRASSE, c++") == ["discord-2", "discord-3", "discord-5"]
+
+
+async def test_an_alarm_or_a_schedule_is_nobody_who_can_be_named(home):
+    home.write(
+        "character.toml", "schedules = [{id = 'a', fire_at = '2001-01-01 9:00', message = 'Hi'}]"
+    )
+    for _ in ("as it fires", "as it was stored"):
+        async with home.running() as engine:
+            await settle(engine)
+            await speak(engine, "1", "Ingrid")
+            people = engine.mind.people
+            assert people.name_of("event-schedule-a") == "Schedule"
+            assert people.named_in("what is Ingrid's schedule?") == ["discord-1"]
 
 
 async def test_a_nickname_cannot_stand_in_for_another_persons_id(engine):

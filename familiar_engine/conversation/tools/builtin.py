@@ -12,7 +12,7 @@ from familiar_engine.conversation.tools.toolbox import Arguments, Tool, loosely
 from familiar_engine.domain.chat import Place
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
-from familiar_engine.facts import roll
+from familiar_engine.facts import DiceError, parse_dice, roll
 from familiar_engine.memory.mind import Mind
 from familiar_engine.memory.projectors.vetting import FICTION
 
@@ -106,7 +106,8 @@ class Builtins:
 
     def _subject(self, scene: Scene, name: str) -> str:
         """The player of a character with that name. Of two people, the one who is here."""
-        named = _players_of(scene, name) or self._mind.people.named_in(name)
+        people = self._mind.people
+        named = _players_of(scene, name) or people.known_to(scene.audience, people.named_in(name))
         here = [turn.author.slug for turn in reversed(scene.window.turns) if turn.author]
         slugs = [slug for slug in here if slug in named] or (named if len(named) == 1 else [])
         return f"people/{slugs[0]}" if slugs else _OTHER_THINGS
@@ -126,4 +127,9 @@ def _players_of(scene: Scene, name: str) -> list[str]:
 
 
 async def _roll(_: Scene, asked: RollDice) -> str:
+    dice = parse_dice(asked.dice)
+    if (
+        dice.target and dice.modifier
+    ):  # The modifier would be left out, and d20+5>=15 come out wrong.
+        raise DiceError("a comparison counts single dice. Roll without it, and compare the total")
     return str(roll(asked.dice))

@@ -1,7 +1,7 @@
 """From what the model proposes to what is remembered. The model is trusted with wording alone."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
@@ -38,7 +38,7 @@ class Vetting:
 
     async def lessons(self, answer: Answer) -> list[Lesson]:
         reading = self._reading
-        proposed = [lesson for note in answer.notes if (lesson := await self._lesson(note))]
+        proposed = [lesson for note in answer.notes if (lesson := self._lesson(note))]
         if words(answer.session):
             proposed.append(Lesson(self._session(answer.session)))
         subjects = list({lesson.memory.subject for lesson in proposed})
@@ -49,12 +49,12 @@ class Vetting:
             lambda: trace(sift(proposed, reading, known, overruled), reading)
         )
 
-    async def _lesson(self, note: Note) -> Lesson | None:
+    def _lesson(self, note: Note) -> Lesson | None:
         turns = self._reading.turns
         if not (note.turns and all(1 <= number <= len(turns) for number in note.turns)):
             return None
         cited = [turns[number - 1] for number in sorted(set(note.turns))]
-        slug = await self._person(note.person)
+        slug = self._person(note.person)
         topic = topic_slug(self._parts.secrets.redact(note.topic or note.person))
         opening = self._opening(note, slug, cited)
         if opening is None or not (slug or topic) or not words(note.text):
@@ -74,8 +74,8 @@ class Vetting:
         rooms = memory.rooms.union(*(old.rooms for old in replaced))
         return Lesson(replace(memory, rooms=rooms), tuple(old.id for old in replaced))
 
-    async def _person(self, name: str) -> str | None:
-        """Only someone whom this room knows: "my sister Ann" is not another server's Ann."""
+    def _person(self, name: str) -> str | None:
+        """Only someone whom this room knows."""
         if not (name := " ".join(name.split()).removeprefix("@")):
             return None
         reading = self._reading
@@ -85,13 +85,9 @@ class Vetting:
         )
         if slug := next((each for each in listed if each in speakers), None):
             return slug
-        found = await self._known_here(self._people.called(name))
+        found = self._people.known_to(reading.audience, self._people.called(name))
         found = [slug for slug in found if slug in speakers] or found
         return found[0] if len(found) == 1 else None
-
-    async def _known_here(self, slugs: Iterable[str]) -> list[str]:
-        sources = self._reading.audience.sources
-        return [slug for slug in slugs if await self._unread.rooms_of(slug) & sources]
 
     def _opening(self, note: Note, slug: str | None, cited: Sequence[Turn]) -> str | None:
         """The words that keep it from passing as fact. None if there is no evidence for it."""
