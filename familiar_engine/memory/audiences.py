@@ -50,6 +50,8 @@ class Audiences:
             return True
         if SPOKEN in (source.thread, target.thread):
             return False
+        if source == Room(target.place_id):  # A route's thread has the readers of its place.
+            return True
         said_in, used_in = (places.get(each.place_id) for each in (source, target))
         if not (said_in and said_in.readers and used_in and used_in.readers):
             return False
