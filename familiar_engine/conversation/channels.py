@@ -20,12 +20,11 @@ from familiar_engine.conversation.permissions import (
 from familiar_engine.conversation.recorder import Recorder
 from familiar_engine.domain.chat import Caller, Message, Mode, Place, Standing, Turn, TurnState
 from familiar_engine.domain.errors import FileError, NotAllowedError
-from familiar_engine.rhythm.routes import Routing, as_message
+from familiar_engine.rhythm.routes import SHUT_OUT, Routing, as_message, listens_in
 
 log = logging.getLogger(__name__)
 
 MAX_HELD_PER_DM = 50
-_SHUT_OUT = (Standing.DECLINED, Standing.LEFT)
 _UNSUBSCRIBED = "unsubscribed before it answered"
 
 
@@ -55,8 +54,7 @@ class Channels:
         await self._recorder.reply(reply, platform_ids, answers)
 
     def listens(self, place: Place) -> bool:
-        """By a subscription, or by a route unless the place has been shut out."""
-        return self._routing_for(place).reaches(place)
+        return listens_in(place, self._profile, self._history.places)
 
     async def follow_subscriptions(self) -> None:
         """Ends waits, and replies under way, to suit subscriptions and routes, however edited."""
@@ -162,13 +160,7 @@ class Channels:
                 await self._knock(caller, place)
 
     def _lets_in(self, message: Message) -> bool:
-        return self._routing_for(message.place).lets_in(message)
-
-    def _routing_for(self, place: Place) -> Routing:
-        """To shut a channel out of routes shuts out its threads too."""
-        routing = Routing.of(self._profile)
-        standings = map(self._history.places.standing, filter(None, (place.id, place.parent_id)))
-        return replace(routing, routes=()) if set(standings) & set(_SHUT_OUT) else routing
+        return Routing.at(message.place, self._profile, self._history.places).lets_in(message)
 
     async def _is_accepted(self, routing: Routing, place: Place) -> bool:
         if self.listens(place):
@@ -185,7 +177,7 @@ class Channels:
 
     async def _admits_dm(self, caller: Caller, message: Message) -> bool:
         place = message.place
-        if self._history.places.standing(place.id) in _SHUT_OUT:
+        if self._history.places.standing(place.id) in SHUT_OUT:
             return False
         if is_operator(self._profile, caller) or Routing.of(self._profile).accepts_dm(message):
             try:

@@ -2,11 +2,10 @@
 
 from familiar_engine.context.situation import situation_in
 from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.permissions import require_steward
+from familiar_engine.conversation.permissions import require_listening, require_steward
 from familiar_engine.domain.chat import Caller, Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.rhythm.routes import Routing
 
 
 class Greetings:
@@ -35,5 +34,4 @@ class Greetings:
             return
         if place.server_id is not None:
             require_steward(self._parts.profile, caller, place)
-        if not Routing.of(self._parts.profile).reaches(place):
-            raise NotAllowedError("I am not listening here. Use /subscribe-text first.")
+        require_listening(self._parts.profile, self._parts.history.places, place)

@@ -1,8 +1,10 @@
 """Who may steer the familiar from a chat platform. Whoever is at the panel may do anything."""
 
 from familiar_engine.config.profile import Profile
-from familiar_engine.domain.chat import Caller, Place
+from familiar_engine.domain.chat import CONSOLE, Caller, Place
 from familiar_engine.domain.errors import NotAllowedError
+from familiar_engine.rhythm.routes import listens_in
+from familiar_engine.store.places import Places
 
 
 def is_operator(profile: Profile, caller: Caller) -> bool:
@@ -40,3 +42,9 @@ def require_welcome(profile: Profile, caller: Caller, place: Place) -> None:
 def require_manager(caller: Caller) -> None:
     if not caller.manages_channel:
         raise NotAllowedError("That needs the Manage Channels permission.")
+
+
+def require_listening(profile: Profile, places: Places, place: Place) -> None:
+    """For a command that has it speak."""
+    if place.id != CONSOLE.id and not listens_in(place, profile, places):
+        raise NotAllowedError("I am not listening here. Use /subscribe-text first.")

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from familiar_engine.conversation.cast.director import PROMPTER
+from familiar_engine.conversation.cast.director import is_prompted
 from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.permissions import require_steward
+from familiar_engine.conversation.permissions import require_listening, require_steward
 from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import SPOKEN, Caller, Place, Turn, TurnState
 from familiar_engine.domain.errors import NotAllowedError
@@ -41,6 +41,8 @@ class SecondTakes:
             await self._withdraw(place, take, TurnState.HEARD, "its reply was taken back")
 
     async def regenerate(self, place: Place, caller: Caller | None = None) -> None:
+        if caller:
+            require_listening(self._profile, self._mind.parts.history.places, place)
         async with self._one_at_a_time:
             if await self._try_again(place, caller):
                 return
@@ -107,9 +109,9 @@ class SecondTakes:
     async def _has_a_say(
         self, place: Place, caller: Caller | None, answered: Sequence[Turn]
     ) -> bool:
-        if answered and answered[-1].author == PROMPTER:  # It is theirs who set the cast talking.
+        if answered and is_prompted(answered[-1]):  # It is theirs who set the cast talking.
             latest = await self._mind.parts.history.turns.latest_in(answered[-1].room, _LOOK_BACK)
-            asked = [t for t in latest if t.state is TurnState.ANSWERED and t.author != PROMPTER]
+            asked = [t for t in latest if t.state is TurnState.ANSWERED and not is_prompted(t)]
             answered = [*asked[-1:], *answered]
         if caller and all(t.author and t.author.slug != caller.author.slug for t in answered):
             try:
@@ -121,7 +123,7 @@ class SecondTakes:
     async def _withdraw(self, place: Place, take: Take, state: TurnState, reason: str) -> None:
         async with self._inbox.floor.paused([place.id]):
             due = await self._mind.parts.history.turns.in_state(place.id, TurnState.DUE)
-            following = [turn for turn in due if turn.author == PROMPTER]
+            following = [turn for turn in due if is_prompted(turn)]
             await self._inbox.settle(following, TurnState.HEARD, "what it followed was taken back")
             await self._undoing.answers_to(take.answered)
             await self._mind.erasure.withdraw([take.reply])

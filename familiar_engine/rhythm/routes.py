@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from familiar_engine.config.profile import Profile
 from familiar_engine.config.rhythm_settings import Route
 from familiar_engine.config.subscriptions import Subscriptions
-from familiar_engine.domain.chat import SPOKEN, Author, Message, Place, PlaceKind, Turn
+from familiar_engine.domain.chat import SPOKEN, Author, Message, Place, PlaceKind, Standing, Turn
 from familiar_engine.rhythm.patterns import names_place, names_sender
+from familiar_engine.store.places import Places
 
 PLAIN = Route.model_construct()
+SHUT_OUT = frozenset({Standing.DECLINED, Standing.LEFT})
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,13 @@ class Routing:
     @classmethod
     def of(cls, profile: Profile) -> "Routing":
         return cls(profile.subscriptions, profile.settings.routes)
+
+    @classmethod
+    def at(cls, place: Place, profile: Profile, places: Places) -> "Routing":
+        """With no routes if the place has been shut out of them, or a thread's channel has."""
+        standings = map(places.standing, filter(None, (place.id, place.parent_id)))
+        routes = profile.settings.routes if SHUT_OUT.isdisjoint(standings) else ()
+        return cls(profile.subscriptions, routes)
 
     def route_of(self, message: Message) -> Route:
         """The first that matches. Calls, alarms and schedules take none."""
@@ -50,6 +59,11 @@ class Routing:
         if not route.channel or place.kind in (PlaceKind.DM, PlaceKind.PRIVATE_THREAD):
             return False
         return route.channel.isdecimal() or place.server_id in self.subscriptions.servers
+
+
+def listens_in(place: Place, profile: Profile, places: Places) -> bool:
+    """By a subscription, or by a route unless the place has been shut out."""
+    return Routing.at(place, profile, places).reaches(place)
 
 
 def as_message(turn: Turn, place: Place) -> Message:

@@ -127,6 +127,15 @@ async def test_a_chain_is_capped(staged, home, inn, llm):
     assert [name for name, _ in posts(inn.tavern)] == ["Aria", "Bo", "Aria", "Bo"]
 
 
+async def test_the_cast_follows_on_at_the_keyboard_and_not_on_discord(staged, home, inn, llm):
+    llm.script("Ask Bram.", "Aye.")
+    async with staged(Aria="", Bram="") as bot:
+        await bot.console.say("Bo", "Aria?", bot.console.place(inn.tavern.id, inn.server.id))
+        await until(lambda: ("Bram: Aye.", "delivered") in home.turns())
+
+    assert posts(inn.tavern) == []
+
+
 async def test_retry_waits_for_the_talk_to_settle_and_keeps_the_mention(
     staged, home, inn, llm, clock, discord
 ):

@@ -29,6 +29,17 @@ async def test_only_the_second_take_is_seen_or_known(bot, home, inn, llm):
     assert home.rows("SELECT count(*) FROM memories WHERE retired_at IS NULL") == [(0,)]
 
 
+async def test_there_is_no_second_take_where_it_no_longer_listens(bot, inn, llm):
+    first = await ask(bot, inn, "Wisp, the ferry?")
+    await inn.tavern.command(inn.keeper, "unsubscribe-text")
+    answer = await inn.tavern.command(inn.ingrid, "regenerate")
+    await bot.inbox.wait_until_idle()
+
+    assert "I am not listening" in answer.content
+    assert (len(llm.requests), first.id in inn.tavern.messages) == (1, True)
+    assert (await inn.tavern.command(inn.ingrid, "undo")).content == "Taken back."
+
+
 async def test_undo_goes_back_reply_by_reply(bot, home, inn, llm):
     await ask(bot, inn, "Wisp, one")
     await ask(bot, inn, "Wisp, two")

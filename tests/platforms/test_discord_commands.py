@@ -4,6 +4,7 @@ import tomllib
 
 import pytest
 
+from familiar_engine.domain.calls import Prompt, PromptMessage
 from tests import reference
 from tests.standins.openai import Hang
 from tests.waiting import until
@@ -114,6 +115,15 @@ async def test_context_is_the_file_on_disk_and_private_unless_asked(bot, home, i
     posted = await inn.tavern.command(inn.keeper, "context", post=True)
     assert (private.files, private.ephemeral) == ({"context.md": on_disk}, True)
     assert (posted.files, posted.ephemeral) == ({"context.md": on_disk}, False)
+
+
+async def test_a_calls_context_is_not_posted_in_its_chat(bot, inn):
+    said = (PromptMessage("user", "Ingrid: between us, the ferry leaks"),)
+    await bot.last_context.record(Prompt(inn.hall.id, said, bot.clock.now(), is_spoken=True))
+    answer = await inn.hall.command(inn.keeper, "context", post=True)
+
+    assert (answer.ephemeral, list(answer.files)) == (True, ["context.md"])
+    assert "said in a call" in answer.content
 
 
 async def test_a_plain_member_may_do_none_of_it(bot, home, inn):

@@ -90,7 +90,7 @@ class Director:
         if casting and turn.reason in (CUT_IN, WENT_ON) and turn.room in self._latest:
             casting = replace(casting, ids=self._latest[turn.room][0])
             self.assign(turn, casting)
-        is_for_anyone = turn.author and (turn.author.is_person or turn.author == PROMPTER)
+        is_for_anyone = turn.author and (turn.author.is_person or is_prompted(turn))
         if not casting and not turn.arrived_as and is_for_anyone:
             return self._cast_afresh([*(each for each in latest if each.order < turn.order), turn])
         return casting or Casting()
@@ -143,6 +143,11 @@ class Director:
             outcome = reading.of(entity)[1]
             if reading.may_be_used(entity, outcome) or entity not in reading.present:
                 yield Part(entity.id, entity.name, role, outcome.facts)
+
+
+def is_prompted(turn: Turn) -> bool:
+    """Whether it is the cue by which the cast answers itself."""
+    return bool(turn.author and turn.author.slug == PROMPTER.slug)
 
 
 def _played(entity: Entity, outcome: Outcome) -> Part:

@@ -10,8 +10,10 @@ from familiar_engine.conversation.cast.director import PROMPTER, Director
 from familiar_engine.conversation.cast.reading import Casting, Reading
 from familiar_engine.conversation.cast.retries import Retries
 from familiar_engine.conversation.cast.roll_call import RollCall
+from familiar_engine.conversation.delivery.outlets import at_the_keyboard
 from familiar_engine.conversation.gate import Verdict
 from familiar_engine.conversation.inbox import Inbox
+from familiar_engine.conversation.permissions import require_listening
 from familiar_engine.domain.chat import (
     MAX_ID,
     SPOKEN,
@@ -23,12 +25,10 @@ from familiar_engine.domain.chat import (
     Turn,
     TurnState,
 )
-from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import Event, TurnRecorded
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.facts import MAX_HISTORY
 from familiar_engine.memory.parts import MemoryParts
-from familiar_engine.rhythm.routes import Routing
 
 _TURNS_READ = 20
 _UNANSWERED = (TurnState.DUE, TurnState.HELD, TurnState.FAILED)
@@ -60,8 +60,7 @@ class Stage:
 
     async def trigger(self, entity: Entity, place: Place, caller: Caller, verb: str = "") -> None:
         """It answers whatever its sheet says. Whether the caller may ask is decided above."""
-        if not Routing.of(self._parts.profile).reaches(place) and place.id:
-            raise NotAllowedError("I am not listening here. Ask with /subscribe-text.")
+        require_listening(self._parts.profile, self._parts.history.places, place)
         self._chained.pop(Room(place.id), None)
         text, now = f"*{verb or 'turns to'} {entity.name}*", self._parts.clock.now()
         self._inbox.gate.flooding.count_request(caller, now)
@@ -126,11 +125,12 @@ class Stage:
             is_called = not has_spoken and outcome.decide(situation).answers
             if is_called and reading.may_be_used(entity, outcome):
                 following.append(entity)
-        if following:
+        if following and (stored := await self._parts.history.turns.by_ids([reply.id])):
             self._chained[reply.room] += 1
             text = f"({', '.join(each.name for each in following)} may answer that)"
             now = self._parts.clock.now()
-            message = Message(reading.place, PROMPTER, text, now, thread=reply.thread)
+            author = PROMPTER if stored[0].platform_id else at_the_keyboard(PROMPTER)
+            message = Message(reading.place, author, text, now, thread=reply.thread)
             await self._cue(message, Casting(tuple(each.id for each in following)))
 
     async def _cue(self, message: Message, casting: Casting) -> None:

@@ -1,6 +1,6 @@
 """Which way a reply goes: back the way that its message came. An event's goes to its place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from familiar_engine.domain.chat import CONSOLE, SPOKEN, Author, Room
 from familiar_engine.domain.ports import Outlet
@@ -26,6 +26,11 @@ def way_back(author: Author) -> str:
     if author.is_person:
         return author.platform
     return AT_THE_KEYBOARD if author.username == AT_THE_KEYBOARD else _DISCORD
+
+
+def at_the_keyboard(event: Author) -> Author:
+    """For one that was set off there. Its username is what says which way its answer goes."""
+    return replace(event, username=AT_THE_KEYBOARD)
 
 
 def needs_discord(author: Author | None, place_id: int) -> bool:

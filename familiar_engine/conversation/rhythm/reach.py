@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from familiar_engine.conversation.delivery.outlets import at_the_keyboard
 from familiar_engine.domain.chat import EVENT, Author, Message, Place, Turn
 from familiar_engine.domain.unplatformed import PLATFORM as AT_THE_KEYBOARD
 from familiar_engine.rhythm.timetable import ALARM, SCHEDULE, Timer
@@ -14,13 +15,13 @@ class Reach:
     channels_on_discord: Callable[[], Iterable[Place]]
     # Where there is a call with someone in it to hear, if anywhere.
     call_place_id: Callable[[], int | None]
+    members_in: Callable[[Place], int] = lambda _: 0
 
 
 def author_of(timer: Timer) -> Author:
-    """Its username says which way the answer goes."""
-    name = timer.kind.capitalize()
+    author = Author(EVENT, timer.key, timer.kind, timer.kind.capitalize())
     is_local = timer.alarm and timer.alarm.via == AT_THE_KEYBOARD
-    return Author(EVENT, timer.key, AT_THE_KEYBOARD if is_local else timer.kind, name)
+    return at_the_keyboard(author) if is_local else author
 
 
 def cue_kind(turn: Turn | Message) -> str:

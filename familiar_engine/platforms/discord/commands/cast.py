@@ -24,6 +24,7 @@ from familiar_engine.platforms.discord.commands.confirming import Confirm
 from familiar_engine.platforms.discord.commands.interactions import if_unheard, who_and_where
 from familiar_engine.platforms.discord.commands.tree import Commands
 from familiar_engine.platforms.discord.translate import caller_of
+from familiar_engine.rhythm.routes import listens_in
 
 _MOST_CHOICES = 25
 _ENTITY = "Its name or id"
@@ -150,7 +151,7 @@ class CastCommands:
             await tell(interaction, f"You now speak as {name} {where}.")
             return
         await self.binding.bind(found, Reach(scope), place, _across(scope, interaction, caller))
-        note = if_unheard(self.parts.profile, place)
+        note = if_unheard(listens_in(place, self.parts.profile, self.parts.history.places))
         await tell(interaction, f"{name} now takes part {where}.{note}")
 
     @app_commands.describe(

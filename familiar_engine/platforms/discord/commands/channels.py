@@ -23,6 +23,8 @@ from familiar_engine.platforms.discord.commands.interactions import (
 )
 from familiar_engine.platforms.discord.commands.tree import Commands
 
+_NOT_POSTED = "This is not posted, since it holds what was said in a call."
+
 
 class ChannelCommands:
     def __init__(self, profile: Profile, channels: Channels, contexts: LastContext) -> None:
@@ -62,7 +64,7 @@ class ChannelCommands:
             await self._channels.set_mode(place, mode)
             shadowed = self._profile.backdrop(place.id).source == "channel"
             note = " Its backdrop still replaces the mode's instructions." if shadowed else ""
-            note += if_unheard(self._profile, place)
+            note += if_unheard(self._channels.listens(place))
             await tell(interaction, f"This channel's mode is now `{mode}`: {mode.summary}.{note}")
 
     async def _backdrop(self, interaction: discord.Interaction) -> None:
@@ -84,9 +86,12 @@ class ChannelCommands:
         if content is None:
             await tell(interaction, "No context cached for this channel yet.")
             return
-        await interaction.response.defer(ephemeral=not post)
+        prompt = await self._contexts.prompt(place.id) if post else None
+        is_withheld = bool(prompt and prompt.is_spoken)
+        is_private = is_withheld or not post
+        await interaction.response.defer(ephemeral=is_private)
         file = discord.File(io.BytesIO(content), filename="context.md")
-        await interaction.followup.send(file=file, ephemeral=not post)
+        await interaction.followup.send(_NOT_POSTED * is_withheld, file=file, ephemeral=is_private)
 
 
 class BackdropModal(Modal):

@@ -2,12 +2,10 @@
 
 import discord
 
-from familiar_engine.config.profile import Profile
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.domain.chat import Caller, Place
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.platforms.discord.translate import ServerChannel, caller_of, dm_with, place_of
-from familiar_engine.rhythm.routes import Routing
 
 
 def who_and_where(interaction: discord.Interaction) -> tuple[Caller, Place]:
@@ -25,7 +23,6 @@ def stewarded(interaction: discord.Interaction, channels: Channels) -> Place:
     return place
 
 
-def if_unheard(profile: Profile, place: Place) -> str:
+def if_unheard(is_heard: bool) -> str:
     """For the end of an answer about something that will have no effect there yet."""
-    is_heard = Routing.of(profile).reaches(place)
     return "" if is_heard else " I am not listening in this channel: use /subscribe-text."

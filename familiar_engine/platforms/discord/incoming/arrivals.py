@@ -30,7 +30,6 @@ from familiar_engine.platforms.discord.translate import (
     place_of,
     surroundings_of,
 )
-from familiar_engine.rhythm.routes import Routing
 
 log = logging.getLogger(__name__)
 
@@ -83,7 +82,7 @@ class Arrivals:
         try:
             async with self._lane(message.channel.id):
                 place = await self._place_of(message)
-                if Routing.of(self._profile).reaches(place):
+                if self._channels.listens(place):
                     if isinstance(message.channel, Channel):
                         await self._catch_up_in(message.channel, place)
                     await proxies.wait_for_copy(arrival)
@@ -176,7 +175,7 @@ class Arrivals:
 
     def _reader(self, place: Place, message: discord.Message) -> Reader:
         """An operator's first DM subscribes it. Nothing is opened for anyone who waits."""
-        may_open = Routing.of(self._profile).reaches(place) or (
+        may_open = self._channels.listens(place) or (
             place.server_id is None
             and not self._senses.parts.history.places.standing(place.id)
             and is_operator(self._profile, caller_of(self._client, message.author))
