@@ -1,6 +1,7 @@
 """Why a message must wait, and the release of those whose wait is over."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from familiar_engine.config.rhythm_settings import Route
@@ -8,7 +9,7 @@ from familiar_engine.conversation.delivery.outlets import needs_discord
 from familiar_engine.conversation.gate import HAD_WAITED
 from familiar_engine.conversation.inbox import Inbox
 from familiar_engine.conversation.rhythm.reach import Reach, cue_kind
-from familiar_engine.domain.chat import SPOKEN, Turn, TurnState
+from familiar_engine.domain.chat import SPOKEN, Surroundings, Turn, TurnState
 from familiar_engine.domain.errors import HeldError
 from familiar_engine.providers.requests import Request
 from familiar_engine.rhythm.pacing import RATE_LIMITED, Pacing
@@ -63,8 +64,14 @@ class Holds:
 
     def route_of(self, turn: Turn) -> Route:
         place = self._parts.history.places.known.get(turn.place_id)
-        routing = Routing.of(self._parts.profile)
-        return routing.route_of(as_message(turn, place)) if place and turn.author else PLAIN
+        if not (place and turn.author):
+            return PLAIN
+        message = as_message(turn, place)
+        if not turn.arrived_as:  # As after a restart. No bot but an allowed one is ever answered.
+            bots = map(str, self._parts.settings.discord.allowed_bots)
+            about = Surroundings(server_members=self._reach.members_in(place))
+            message = replace(message, from_bot=turn.author.user_id in bots, surroundings=about)
+        return Routing.of(self._parts.profile).route_of(message)
 
     async def release(self) -> datetime | None:
         """Frees what it can. Returns when a route's next wait ends."""

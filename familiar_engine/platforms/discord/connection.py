@@ -11,6 +11,7 @@ import discord
 from familiar_engine.config.secrets import discord_token_names
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.live_files import LiveFiles
+from familiar_engine.domain.chat import Place
 from familiar_engine.domain.events import Event, Events, FilesChanged, Link, LinkChanged
 from familiar_engine.domain.ports import Clock
 from familiar_engine.platforms.backoff import Backoff
@@ -77,6 +78,11 @@ class DiscordConnection:
 
     def listings(self) -> list[Listing]:
         return self._client.places.listings() if self._client else []
+
+    def members_in(self, place: Place) -> int:
+        """Of its server, or 0 if that is not known."""
+        server = self._client.get_guild(place.server_id or 0) if self._client else None
+        return (server.member_count or 0) if server else 0
 
     def reconnect(self) -> None:
         self._restart.set()
