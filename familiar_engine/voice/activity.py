@@ -32,6 +32,8 @@ _QUIET_OVER_NOISE, _LOUD_OVER_NOISE, _MOST_NOISE_SHARE_OF_PEAK = 2, 8, 10 ** (-2
 _UNSPOKEN_FRAMES, _UNSPOKEN_LOUD_FRAMES = 4, 8
 _LONGEST_CLOSURE_BLOCKS = 13  # The silence inside a word such as "stuck".
 _SAME_BREATH_S = 0.23  # With the time that it takes to notice the speech after it.
+# So soon after their speech, a sound as loud is likely more of it, until the detector has judged.
+_GOES_ON_WITHIN_S, _DETECTOR_LAG_S = 1.5, 0.15
 
 
 class Activity:
@@ -53,7 +55,7 @@ class Activity:
         self._peak = self._noise = 0.0
         self._is_loud = self._may_be_closure = False
         self._silent_at_cut_s = math.inf
-        self._sounded_s = self._spoken_s = 0.0
+        self._sounded_s = self._spoken_s = self._loud_again_s = 0.0
 
     @property
     def ended_s(self) -> float:
@@ -64,6 +66,11 @@ class Activity:
     def is_stirring(self) -> bool:
         """Whether speech may be beginning. The next frame will tell."""
         return not self.in_speech and self._spoken_run > 0
+
+    @property
+    def may_be_going_on(self) -> bool:
+        """Sooner than `is_stirring`, and less sure: a knock would count."""
+        return not self.in_speech and 0 < self._loud_again_s <= _DETECTOR_LAG_S
 
     @property
     def has_paused(self) -> bool:
@@ -83,6 +90,7 @@ class Activity:
         self.last_audio_s = now_s
         self._unframed += audio
         if not self.in_speech:
+            self._measure_pause(audio)
             return self._end_of_closure(audio) + self._take_frames()
         self._measure(audio)
         # In the thick of speech nothing is about to be decided, and frames are cheaper together.
@@ -97,13 +105,21 @@ class Activity:
         self._silent_at_cut_s = max(self._quiet_run * _BLOCK_S, self._unspoken_run * _FRAME_S)
         self._may_be_closure = self._quiet_run >= self._quiet_blocks
         self._spoken_run = self._unspoken_run = 0
+        self._loud_again_s = 0
         return rest
+
+    def _measure_pause(self, audio: bytes) -> None:
+        is_soon = self._peak and self.last_audio_s - self.ended_s < _GOES_ON_WITHIN_S
+        if is_soon and any(power > self._loud_level for power in _powers(audio)):
+            self._loud_again_s += len(audio) / 2 / HEARING_RATE
+        else:
+            self._loud_again_s = 0
 
     def _end_of_closure(self, audio: bytes) -> bytes:
         for power in _powers(audio) if self._may_be_closure else ():
             if self._quiet_run > _LONGEST_CLOSURE_BLOCKS:
                 self._may_be_closure = False
-            elif power > self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE):
+            elif power > self._loud_level:
                 lead_in = self._begin()
                 self._measure(audio)
                 return lead_in
@@ -130,7 +146,7 @@ class Activity:
         powers = _powers(audio)
         for index, power in enumerate(powers):
             self._peak = max(self._peak, power)
-            self._is_loud = power > self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE)
+            self._is_loud = power > self._loud_level
             if power <= self._level(_QUIET_SHARE_OF_PEAK, _QUIET_OVER_NOISE):
                 self._quiet_run += 1
                 continue
@@ -138,6 +154,10 @@ class Activity:
             self._sounded_s = self.last_audio_s - (len(powers) - index - 0.5) * _BLOCK_S
             if not self._unspoken_run:
                 self._spoken_s = self._sounded_s
+
+    @property
+    def _loud_level(self) -> float:
+        return self._level(_LOUD_SHARE_OF_PEAK, _LOUD_OVER_NOISE)
 
     def _level(self, share_of_peak: float, over_noise: float) -> float:
         noise = min(self._noise, self._peak * _MOST_NOISE_SHARE_OF_PEAK)

@@ -91,10 +91,10 @@ class VoiceCall:
     def hear(self, person: Author, audio: bytes) -> None:
         listener = self.listeners.get(person.slug)
         if listener and (listener.is_talking or not self.is_deaf):
-            was_stirring = listener.is_stirring
+            was_hushed = self._is_hushed_by(listener)
             listener.hear(audio)
-            if listener.is_stirring or was_stirring:
-                self.speaker.hush(listener.is_stirring)
+            if (is_hushed := self._is_hushed_by(listener)) or was_hushed:
+                self.speaker.hush(is_hushed)
 
     async def close(self) -> None:
         await self._tasks.cancel()
@@ -102,6 +102,11 @@ class VoiceCall:
 
     def _talking(self) -> list[str]:
         return [slug for slug, listener in self.listeners.items() if listener.is_talking]
+
+    def _is_hushed_by(self, listener: Listener) -> bool:
+        """A mere sound may put off a reply's first word, but must not make it stutter."""
+        has_begun = self.speech and self.speech.playback.has_started
+        return listener.is_stirring or (listener.may_be_going_on and not has_begun)
 
     def _note_onset(self, slug: str) -> None:
         if self.speech:

@@ -82,6 +82,10 @@ class Listener:
     def is_stirring(self) -> bool:
         return self._activity.is_stirring
 
+    @property
+    def may_be_going_on(self) -> bool:
+        return self._activity.may_be_going_on
+
     def hear(self, audio: bytes) -> None:
         now, activity = self._clock.monotonic(), self._activity
         self._latest = audio

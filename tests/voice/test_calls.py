@@ -109,6 +109,20 @@ async def test_an_unfinished_turn_ends_when_patience_does(enter, home, llm, cloc
     assert home.turns()[0][0] == "I wanted to ask about the"
 
 
+async def test_a_sound_from_the_speaker_puts_off_the_first_word_but_no_later_one(enter, llm):
+    room, knock = await enter(INGRID), b"\x00\x20" * 160 + b"\x00\xe0" * 160
+    llm.script(LONG)
+    await room.say(INGRID, ROAD)
+    await until(lambda: room.call.speech and room.call.speech.playback.seconds_ahead > 0.3)
+
+    room.ear.hear(INGRID, knock)
+    assert room.mouth.read() is None
+    room.fall_silent(INGRID)
+    assert room.mouth.read()
+    room.ear.hear(INGRID, knock)
+    assert room.mouth.read()
+
+
 async def begin_early(room, text, cartesia):
     """Returns when the reply has been voiced, and the turn is not yet over."""
     await room.begin_saying(INGRID, text)
