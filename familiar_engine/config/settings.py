@@ -135,7 +135,10 @@ class Settings(Table):
     display_tz: Annotated[str, AfterValidator(_time_zone)] = Field(
         description="The time zone of times in prompts and in the panel."
     )
-    chattiness: str = Field(description="In your own words, how much it likes to join in.")
+    chattiness: str = Field(
+        description="In your own words, how much it likes to join in.",
+        json_schema_extra={"multiline": True},
+    )
     interjection: Annotated[
         Literal["never", "very_quiet", "quiet", "average", "eager", "very_eager"], Choice
     ] = Field(description="It weighs joining in after about 15, 12, 9, 6 or 3 messages.")
