@@ -178,6 +178,7 @@ class Engine:
             lambda: self.discord.status.link is Link.CONNECTED,
             lambda: [listing.place for listing in self.discord.listings()],
             lambda: call.place.id if (call := self.calls.call) and call.people else None,
+            self.discord.members_in,
         )
         self.rhythm = Rhythm(self._writer, inbox, self.channels, self._undoing, mind, reach)
         self.idling = Idling(self._parts, lambda: bool(self.calls.call) or not inbox.is_idle)

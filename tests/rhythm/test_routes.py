@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from familiar_engine.domain.chat import Room
+from familiar_engine.domain.chat import SPOKEN, Room
 from tests.memory.recalling import everything_on_disk
 from tests.rhythm.days import configure, held, post, settle, wait
 from tests.standins.openai import Say
@@ -106,6 +106,55 @@ async def test_a_route_may_go_by_how_many_are_there(home, inn, discord, llm):
         await post(engine, inn.tavern, inn.keeper, "Wisp?")
     assert "We are 2." in llm.requests[0].text
     assert f"We are {counts[2]}." in llm.requests[1].text
+
+
+async def test_what_is_held_across_a_restart_keeps_its_route(home, inn, discord, llm):
+    echo = discord.add_user("echo", bot=True)
+    inn.server.add_member(echo)
+    home.subscribe(inn.cellar)
+    configure(
+        home,
+        f"""discord.allowed_bots = [{echo.id}]
+        sleep.wake_triggers.mentions = false
+        routes = [
+        {{ sender_kind = "bot", instructions = "Beep back." }},
+        {{ participants = {len(inn.server.members)}, instructions = "We are all here." }},
+        ]""",
+    )
+    async with home.running() as engine:
+        await engine.rhythm.sleep.set_by_hand(True)
+        await post(engine, inn.tavern, inn.keeper, "Wisp, the ale?")
+        await post(engine, inn.cellar, echo, "Wisp, the oil?")
+    assert [reason for _, reason in held(home)] == ["asleep", "asleep"]
+
+    async with home.running() as engine:
+        await engine.rhythm.sleep.set_by_hand(False)
+        await settle(engine)
+    for asked, told in [("Keeper: Wisp, the ale?", "We are all here."), ("oil?", "Beep back.")]:
+        (request,) = (each for each in llm.requests if each.messages[-1]["content"].endswith(asked))
+        assert told in request.text
+
+
+async def test_a_channel_shut_out_of_its_route_gets_nothing_said_there(home, inn, llm):
+    configure(home, "[[routes]]\nchannel = 'cellar'")
+    home.write("memory/self/first_mes.md", "Mind the step.")
+    async with home.running() as engine:
+        await inn.cellar.command(inn.keeper, "unsubscribe-text")
+        answers = [
+            await inn.cellar.command(inn.ingrid, "trigger", entity="Wisp"),
+            await inn.cellar.command(inn.keeper, "greet"),
+            await inn.cellar.command(inn.keeper, "channel-full-rp"),
+        ]
+        await engine.inbox.wait_until_idle()
+    assert ["I am not listening" in each.content for each in answers] == [True] * 3
+    assert (home.turns(), llm.requests) == ([], [])
+
+
+async def test_a_thread_of_a_private_place_may_use_what_that_place_may(engine):
+    place, thread = Room(0), Room(0, "mornings")
+    assert engine.audiences.of(thread).sources == {place, thread}
+    assert engine.audiences.of(place).sources == {place}
+    assert engine.audiences.of(Room(0, SPOKEN)).sources == {Room(0, SPOKEN)}
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ class Reach:
     channels_on_discord: Callable[[], Iterable[Place]]
     # Where there is a call with someone in it to hear, if anywhere.
     call_place_id: Callable[[], int | None]
-    members_in: Callable[[Place], int] = lambda _: 0
+    # How many the place's server has, or 0 if that is not known.
+    members_in: Callable[[Place], int]
 
 
 def author_of(timer: Timer) -> Author:
