@@ -146,12 +146,6 @@ class Unread(Memories):
         return [memory_from(row) for row in self._db.query(sql)]
 
     @transaction
-    def rooms_of(self, slug: str) -> set[Room]:
-        """Where that person has spoken."""
-        sql = "SELECT place_id, thread FROM speaker_names WHERE speaker = ?"
-        return {Room(*row) for row in self._db.execute(sql, [slug])}
-
-    @transaction
     def finish(
         self,
         turns: Sequence[Turn],
