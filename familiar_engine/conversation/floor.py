@@ -2,9 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterable
+from collections.abc import AsyncIterator, Collection, Coroutine, Iterable
 from contextlib import asynccontextmanager
 from itertools import groupby
+from typing import Any
 from weakref import WeakValueDictionary
 
 from familiar_engine.conversation.delivery.outlets import Outlets
@@ -54,6 +55,10 @@ class Floor:
         is_busy = room in self._answering and not self._answering[room].done()
         if not is_busy and not self.is_paused(room.place_id):
             self._answering[room] = self._tasks.start(self._answer_all(room), "Answering")
+
+    def follow_up(self, work: Coroutine[Any, Any, None], name: str) -> None:
+        """For work that may lead to a further reply. `wait_until_idle` waits for that too."""
+        self._tasks.start(work, name)
 
     def give_way(self, turn: Turn, *, is_due: bool) -> str:
         """Stops a typed reply that the turn overtakes. Returns why it needs an answer, if so."""

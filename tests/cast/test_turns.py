@@ -131,8 +131,9 @@ async def test_the_cast_follows_on_at_the_keyboard_and_not_on_discord(staged, ho
     llm.script("Ask Bram.", "Aye.")
     async with staged(Aria="", Bram="") as bot:
         await bot.console.say("Bo", "Aria?", bot.console.place(inn.tavern.id, inn.server.id))
-        await until(lambda: ("Bram: Aye.", "delivered") in home.turns())
+        await bot.inbox.wait_until_idle()  # As `familiar chat` does before it exits.
 
+    assert home.turns()[-1] == ("Bram: Aye.", "delivered")
     assert posts(inn.tavern) == []
 
 

@@ -26,7 +26,6 @@ from familiar_engine.domain.chat import (
     TurnState,
 )
 from familiar_engine.domain.events import Event, TurnRecorded
-from familiar_engine.domain.tasks import Tasks
 from familiar_engine.facts import MAX_HISTORY
 from familiar_engine.memory.parts import MemoryParts
 
@@ -40,7 +39,6 @@ class Stage:
         self._cast = cast
         self._director = director
         self._inbox = inbox
-        self._tasks = Tasks()
         self._retries = Retries(inbox.floor, parts.clock)
         self._chained: Counter[Room] = Counter()
         parts.events.listen(self._notice_reply)
@@ -70,7 +68,6 @@ class Stage:
 
     async def close(self) -> None:
         await self._retries.close()
-        await self._tasks.cancel()
 
     def _judge(self, reading: Reading, own: Verdict | None) -> Verdict | None:
         turn, casting = reading.turns[-1], reading.casting
@@ -111,7 +108,7 @@ class Stage:
             reply, known = event.turn, self._parts.history.places.known
             if reply.thread != SPOKEN and self._cast.bound_in(known[reply.place_id]):
                 sharing = self._director.sharing_a_passage(reply.room)
-                self._tasks.start(self._follow_on(reply, sharing), "Letting the cast follow on")
+                self._inbox.floor.follow_up(self._follow_on(reply, sharing), "Following on")
 
     async def _follow_on(self, reply: Turn, sharing: tuple[int, ...]) -> None:
         """Those who did not speak in a reply may answer it."""
