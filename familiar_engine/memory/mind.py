@@ -1,7 +1,8 @@
-"""The parts of memory, plugged together."""
+"""The parts of memory, plugged together, and what people may see and change of it."""
 
 from dataclasses import replace
 
+from familiar_engine.domain.chat import Author, Room
 from familiar_engine.domain.errors import FamiliarError
 from familiar_engine.domain.events import MemoriesChanged
 from familiar_engine.domain.memory import Hand, Memory
@@ -36,6 +37,26 @@ class Mind:
         tasks.keep(self.library.run, "Keeping the memory files")
         tasks.keep(self.recall.run, "Indexing")
         tasks.keep(self.projectors.run, "Summarising and remembering")
+
+    async def theirs_to_see(self, person: Author, room: Room) -> list[Memory]:
+        """What may be known where they ask, and what came from their own messages alone."""
+        history, now = self.parts.history, self.parts.clock.now()
+        audience = self.audiences.of(room)
+        believed = await history.memories.believed(now, f"people/{person.slug}")
+        current = [each for each in believed if not each.valid_to or each.valid_to > now]
+        sources = await history.turns.by_ids({id for each in current for id in each.source_ids})
+        own = {
+            turn.id: turn.room
+            for turn in sources
+            if turn.author and turn.author.slug == person.slug
+        }
+
+        def is_their_own(memory: Memory) -> bool:
+            # One that grew out of an earlier memory has that one's rooms too.
+            rooms = {own.get(id) for id in memory.source_ids}
+            return None not in rooms and audience.may_know(memory.rooms - rooms)
+
+        return [each for each in current if audience.may_know(each.rooms) or is_their_own(each)]
 
     async def correct(self, memory: Memory, text: str) -> Memory:
         """The operator's correction keeps the audience and sources of what it supersedes."""

@@ -3,8 +3,7 @@
 import discord
 from discord import app_commands
 
-from familiar_engine.domain.chat import Author, Caller, Room
-from familiar_engine.domain.memory import Memory
+from familiar_engine.domain.chat import Caller, Room
 from familiar_engine.memory.mind import Mind
 from familiar_engine.platforms.discord.commands.answers import as_file, as_text, tell
 from familiar_engine.platforms.discord.commands.confirming import Confirm
@@ -39,32 +38,13 @@ def add_memory_commands(
         await interaction.response.defer(ephemeral=True)
         await places.bring_up_to_date()
         caller, place = who_and_where(interaction)
-        memories = await _theirs_to_see(mind, caller.author, Room(place.id))
+        memories = await mind.theirs_to_see(caller.author, Room(place.id))
         zone = mind.parts.profile.settings.zone
         lines = "\n".join(
             f"- {' '.join(each.text.split())} ({each.valid_from.astimezone(zone):%Y-%m-%d})"
             for each in memories
         )
         await _show(interaction, mind.parts.secrets.redact(lines))
-
-
-async def _theirs_to_see(mind: Mind, person: Author, room: Room) -> list[Memory]:
-    """What may be known where they ask, and what came from their own messages alone."""
-    history, now = mind.parts.history, mind.parts.clock.now()
-    audience = mind.audiences.of(room)
-    believed = await history.memories.believed(now, f"people/{person.slug}")
-    current = [each for each in believed if not each.valid_to or each.valid_to > now]
-    sources = await history.turns.by_ids({id for each in current for id in each.source_ids})
-    own = {
-        turn.id: turn.room for turn in sources if turn.author and turn.author.slug == person.slug
-    }
-
-    def is_their_own(memory: Memory) -> bool:
-        # One that grew out of an earlier memory has that one's rooms too.
-        rooms = {own.get(id) for id in memory.source_ids}
-        return None not in rooms and audience.may_know(memory.rooms - rooms)
-
-    return [each for each in current if audience.may_know(each.rooms) or is_their_own(each)]
 
 
 async def _show(interaction: discord.Interaction, lines: str) -> None:
