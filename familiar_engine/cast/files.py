@@ -7,10 +7,11 @@ from pathlib import Path
 
 from familiar_engine.cast.entity import FAMILIAR, Details, Entity
 from familiar_engine.config.editing import change_text
-from familiar_engine.config.files import read_text, write_atomically
+from familiar_engine.config.files import cannot_be, read_text, write_atomically
 from familiar_engine.config.folders import FamiliarFolder
 from familiar_engine.config.ids import id_for
 from familiar_engine.config.schema import unknown_keys, validate
+from familiar_engine.config.stamps import stamp_of
 from familiar_engine.config.toml.edit import Set, edit_toml
 from familiar_engine.config.toml.read import read_toml
 from familiar_engine.domain.errors import FileError
@@ -70,10 +71,8 @@ class CastFiles:
 
     def remove(self, entity: Entity) -> None:
         for path in (self.path_of(entity), self._details_path(entity.id)):
-            try:
+            with cannot_be("deleted", path):
                 path.unlink(missing_ok=True)
-            except OSError as error:
-                raise FileError(path, "", f"cannot be deleted ({error.strerror})") from error
 
     def _write_sheet(self, before: Entity | None, after: Entity) -> None:
         if not before:
@@ -83,10 +82,8 @@ class CastFiles:
         if before.text != after.text:
             change_text(path, before.text, after.text)
         if path != self.path_of(after):
-            try:
+            with cannot_be("renamed", path):
                 path.rename(self.path_of(after))
-            except OSError as error:
-                raise FileError(path, "", f"cannot be renamed ({error.strerror})") from error
 
     def _write_details(self, before: Entity | None, after: Entity) -> None:
         path, usual = self._details_path(after.id), Details().model_dump()
@@ -116,7 +113,7 @@ class CastFiles:
 
     def _read(self, id: int, path: Path, written_name: str) -> _Reading:
         details_path, known = self._details_path(id), self._readings.get(id)
-        stamp = (path, written_name, _stamp(path), _stamp(details_path))
+        stamp = (path, written_name, stamp_of(path), stamp_of(details_path))
         if known and known.stamp == stamp:
             return known
         text, details = (known.entity.text, known.entity.details) if known else ("", _UNKNOWN)
@@ -150,11 +147,3 @@ def _named(entity: Entity, written: str) -> Entity:
 
 def _stem(name: str) -> str:
     return id_for(name).strip("-") or "entity"
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

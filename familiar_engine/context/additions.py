@@ -42,8 +42,8 @@ class Scene:
     direction: Direction
 
     @property
-    def parts(self) -> tuple[int, ...]:
-        """The ids of the entities in its prompt."""
+    def entity_ids(self) -> tuple[int, ...]:
+        """Of those in its prompt."""
         return tuple(part.id for part in self.direction.parts)
 
 

@@ -99,16 +99,16 @@ class FactTools:
     def _within_reach(self, scene: Scene) -> list[Entity]:
         """One that is only referred to needs the right to edit it, in whoever refers to it."""
         cast = self._cast
-        parts = list(filter(None, map(cast.by_id, scene.parts)))
-        if not parts:
+        shown = list(filter(None, map(cast.by_id, scene.entity_ids)))
+        if not shown:
             return []
         authors = {turn.author for turn in scene.window.turns if turn.author}
         personas = filter(None, (cast.persona_of(author, scene.place) for author in authors))
         present = {each.id for each in (cast.familiar, *cast.bound_in(scene.place), *personas)}
-        hosts = [each for each in parts if each.id in present]
+        hosts = [each for each in shown if each.id in present]
         return hosts + [
             each
-            for each in parts
+            for each in shown
             if each.id not in present and any(self._governs(host, each) for host in hosts)
         ]
 
