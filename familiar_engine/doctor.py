@@ -27,7 +27,7 @@ from familiar_engine.providers.speech.choice import recogniser_of, voice_of
 from familiar_engine.providers.speech.hearing import Hearing
 from familiar_engine.providers.speech.speaking import Speaking
 from familiar_engine.providers.targets import Target, targets_of
-from familiar_engine.store.database import check_database
+from familiar_engine.transfer.large_files import check_history
 
 _OLLAMA = "localhost:11434"
 
@@ -74,7 +74,7 @@ def _files(files: LiveFiles) -> Iterator[Finding]:
         yield Finding("fault", "secrets", f"Others can read {env}. Mend it with chmod 600.")
     if files.folder.history.exists():
         try:
-            check_database(files.folder.history)
+            check_history(files.folder.history, lambda *_: None)
             yield Finding("ok", "history", "history.db is sound")
         except FamiliarError as error:
             yield Finding("fault", "history", str(error))

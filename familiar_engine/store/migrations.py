@@ -43,12 +43,14 @@ def copies_of(path: Path) -> list[Path]:
     return list(path.parent.glob(f"{path.name}.before-*"))
 
 
-def copy_database(source: sqlite3.Connection, target: Path) -> None:
+def copy_database(source: sqlite3.Connection, target: Path, *, is_scratch: bool = False) -> None:
     """As it stands at one moment, whoever is writing to it."""
     target.unlink(missing_ok=True)
     target.touch(mode=0o600)
     with closing(sqlite3.connect(target)) as copy:
         copy.execute("PRAGMA journal_mode = OFF")
+        if is_scratch:
+            copy.execute("PRAGMA synchronous = OFF")
         source.backup(copy)
 
 

@@ -16,10 +16,11 @@ from familiar_engine.config.leftovers import RESTORE_DRAFT, RESTORE_READY, finis
 from familiar_engine.config.lock import hold
 from familiar_engine.domain.errors import FamiliarError, FileError
 from familiar_engine.memory.mind import Mind
-from familiar_engine.store.database import check_database
 from familiar_engine.store.erasures import Erasures
 from familiar_engine.store.restoring import Since, carry_over
 from familiar_engine.transfer.backup import LABEL, Label
+from familiar_engine.transfer.large_files import check_history, pieces_of
+from familiar_engine.transfer.report import OnProgress
 
 OpenMind = Callable[[FamiliarFolder], AbstractAsyncContextManager[Mind]]
 _LONGEST_LABEL = 4096
@@ -31,22 +32,35 @@ def label_of(file: Path) -> Label:
 
 
 async def restore(
-    data: DataFolder, familiar_id: str, file: Path, open_mind: OpenMind, *, repeat_erasures: bool
+    data: DataFolder,
+    familiar_id: str,
+    file: Path,
+    open_mind: OpenMind,
+    on_progress: OnProgress,
+    *,
+    repeat_erasures: bool,
 ) -> Since | None:
     """None if there was no history to learn of erasures from."""
     if not (folder := data.installed_as(familiar_id)):
         with data.creating(familiar_id) as blank:
-            return await _replace(blank, file, open_mind, repeat_erasures=False)
+            return await _replace(blank, file, open_mind, on_progress, repeat_erasures=False)
     with hold(folder, "`familiar restore`"):
-        return await _replace(folder, file, open_mind, repeat_erasures and folder.history.exists())
+        repeat_erasures &= folder.history.exists()
+        return await _replace(folder, file, open_mind, on_progress, repeat_erasures)
 
 
 async def _replace(
-    folder: FamiliarFolder, file: Path, open_mind: OpenMind, repeat_erasures: bool
+    folder: FamiliarFolder,
+    file: Path,
+    open_mind: OpenMind,
+    on_progress: OnProgress,
+    repeat_erasures: bool,
 ) -> Since | None:
     draft, since = FamiliarFolder(folder.path / RESTORE_DRAFT / folder.id), None
     try:
-        await asyncio.to_thread(_unpack, file, draft, folder.path.with_name(DEFAULT_PROFILE))
+        defaults = folder.path.with_name(DEFAULT_PROFILE)
+        await asyncio.to_thread(_unpack, file, draft, defaults, on_progress)
+        on_progress("Finishing", 0, 0)
         async with open_mind(draft):  # Upgrades it, and gives it the folder's id.
             pass
         if repeat_erasures:
@@ -66,19 +80,23 @@ async def _replace(
     return since
 
 
-def _unpack(file: Path, draft: FamiliarFolder, defaults: Path) -> None:
+def _unpack(file: Path, draft: FamiliarFolder, defaults: Path, on_progress: OnProgress) -> None:
     draft.path.mkdir(parents=True)
     with _opened(file) as archive:
         if sum(each.file_size for each in archive.infolist()) > shutil.disk_usage(draft.path).free:
             raise FileError(file, "", "unpacks to more than this disk has room for")
         for entry in archive.infolist():
+            if entry.filename == draft.history.name:
+                with archive.open(entry) as packed, (path := draft.history).open("wb") as history:
+                    history.writelines(pieces_of(packed, entry.file_size, "Unpacking", on_progress))
+            else:
+                path = Path(archive.extract(entry, draft.path))
             # zipfile keeps every name inside the folder, but drops a script's or a key's mode.
-            path = Path(archive.extract(entry, draft.path))
             if path.is_file():
                 path.chmod(entry.external_attr >> 16 & 0o777 | 0o600)
     if draft.history.exists():
         try:
-            check_database(draft.history)
+            check_history(draft.history, on_progress)
         except FileError as error:
             raise FileError(file, draft.history.name, error.fix.partition(";")[0]) from error
     if defaults.is_dir():

@@ -21,6 +21,7 @@ def backup(selection: Selection, path: Path, force: bool) -> None:
     """
     from familiar_engine.config.secrets import Secrets
     from familiar_engine.transfer.backup import back_up
+    from familiar_tui.cli.work.progress import showing_progress
 
     folder, now, path = selection.open(), datetime.now(UTC), path.expanduser()
     if path.is_dir():
@@ -29,7 +30,8 @@ def backup(selection: Selection, path: Path, force: bool) -> None:
         raise FileError(path, "", "is no folder; name one that exists, or a file ending in .zip")
     if path.exists() and not force:
         raise FileError(path, "", "exists; add --force to replace it")
-    back_up(folder, Secrets(selection.data.env_file), path, now)
+    with showing_progress(only_at_a_terminal=True) as on_progress:
+        back_up(folder, Secrets(selection.data.env_file), path, now, on_progress)
     result(str(path))
 
 

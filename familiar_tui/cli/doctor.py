@@ -19,16 +19,22 @@ def doctor(selection: Selection) -> None:
     """
     import asyncio
 
+    from rich.console import Console
+
     from familiar_engine.doctor import examine
 
-    data = selection.data
+    data, terminal = selection.data, Console(stderr=True, quiet=not sys.stderr.isatty())
     folders = ([] if selection.named else data.installed()) or [selection.open()]
 
     async def count_faults() -> int:
         faults = 0
         for folder in folders:
             result(folder.id)
-            async for finding in examine(data, folder):
+            findings = examine(data, folder)
+            while True:
+                with terminal.status("Checking"):
+                    if not (finding := await anext(findings, None)):
+                        break
                 grade = click.style(f"{finding.grade:5}", fg=_COLOURS[finding.grade])
                 click.echo(f"  {grade}  {finding.topic:7}  {printable(finding.text)}")
                 faults += finding.grade == "fault"

@@ -6,23 +6,29 @@ from contextlib import contextmanager
 
 from familiar_tui.cli.common import notice
 
-# Told a stage's name, how much is done, and of how much.
+# Told a stage's name, how much is done, and of how much, or of 0 if that is unknown.
 OnProgress = Callable[[str, int, int], None]
 
 
 @contextmanager
-def showing_progress() -> Iterator[OnProgress]:
+def showing_progress(*, only_at_a_terminal: bool = False) -> Iterator[OnProgress]:
+    """A command that cron may run keeps quiet, or else each run would send mail."""
     if not sys.stderr.isatty():
-        yield _in_lines()
+        yield (lambda *_: None) if only_at_a_terminal else _in_lines()
         return
     from rich.console import Console
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", visible=False)
-        yield lambda stage, done, total: bar.update(
-            task, description=stage, completed=done, total=total, visible=True
-        )
+
+        def show(stage: str, done: int, total: int) -> None:
+            if [task.description for task in bar.tasks] != [stage]:
+                for earlier in bar.task_ids:
+                    bar.remove_task(earlier)
+                bar.add_task(stage, total=None)
+            bar.update(bar.task_ids[0], completed=done, total=total or None)
+
+        yield show
 
 
 def _in_lines() -> OnProgress:

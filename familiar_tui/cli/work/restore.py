@@ -12,6 +12,7 @@ from familiar_engine.running import open_familiar
 from familiar_engine.transfer.restore import label_of, restore
 from familiar_tui.cli.common import Selection, notice, result
 from familiar_tui.cli.work.headless import if_in_use
+from familiar_tui.cli.work.progress import showing_progress
 from familiar_tui.cli.work.typed_lines import confirm
 
 
@@ -23,9 +24,10 @@ async def bring_back(selection: Selection, file: Path, yes: bool, repeat_erasure
     if (folder := data.installed_as(familiar_id)) and not yes:
         question = f"Replace {folder.id}, and all that it has since learned, with {backup}?"
         await confirm(question, otherwise="Nothing was restored")
-    with if_in_use("Stop that first."):
+    open_mind = partial(_mind_of, data)
+    with if_in_use("Stop that first."), showing_progress(only_at_a_terminal=True) as on_progress:
         since = await restore(
-            data, familiar_id, file, partial(_mind_of, data), repeat_erasures=repeat_erasures
+            data, familiar_id, file, open_mind, on_progress, repeat_erasures=repeat_erasures
         )
     result(f"Restored {backup}.")
     if since:
