@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -69,18 +70,23 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """Keys are folded at every depth. Errors never quote a value, which may be a secret."""
+    folded: dict[str, Any] = _fold_keys(_as_written(text, path), (), path)
+    return folded
+
+
+@lru_cache(maxsize=4)
+def _as_written(text: str, path: Path) -> dict[str, Any]:
+    """An edit, the reload and the watcher each read the same text. Folding copies the result."""
     text = with_plain_spacing(text.removeprefix("\ufeff"))
     # tomllib says little more than "Invalid value", so the fix is chosen by the line's shape.
     outline = _FREE_TEXT.sub(_blank_out, text)
     unclosed_bracket = _check_nesting(outline, path)
     try:
-        data = tomllib.loads(text)
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise _explain(str(error), outline, unclosed_bracket, path) from None
     except ValueError:
         raise FileError(path, "", "holds a number with too many digits; shorten it") from None
-    folded: dict[str, Any] = _fold_keys(data, (), path)
-    return folded
 
 
 def with_plain_spacing(text: str) -> str:
