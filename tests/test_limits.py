@@ -1,26 +1,29 @@
 """Just past those limits in docs/limits.md that the tests of their features do not reach."""
 
+import asyncio
 import io
 import logging
 import sys
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
-from familiar_engine.cards.picture import plain_png
+from familiar_engine.cards.picture import PictureError, plain_png
 from familiar_engine.cast.bindings import Reach
 from familiar_engine.domain.chat import CONSOLE, Caller
 from familiar_engine.domain.errors import FileError, NotAllowedError
 from familiar_engine.facts import DiceError, roll
 from familiar_engine.memory.files.disk import Disk
 from familiar_engine.memory.lore.patterns import compiled
+from familiar_engine.providers.embedded_servers import EmbeddedServers
 from familiar_engine.rhythm.scripts import run_script
 from familiar_engine.transfer.folder import source
 from familiar_engine.transfer.folder.whole import import_folder
 from tests.facts.trying import problems
 from tests.home import say
 from tests.memory.overheard import hear, note, texts, write
-from tests.standins.openai import Say, calling
+from tests.standins.openai import KEY, Say, calling
 from tests.voice.room import INGRID, Room
 from tests.waiting import until
 
@@ -33,6 +36,39 @@ async def test_a_server_that_ignores_max_tokens_is_cut_off(engine, home, llm):
     await say(engine, "go on")
 
     assert 16 * 16 < len(home.turns()[-1][0]) <= 16 * 16 + len(" and")
+
+
+async def test_an_embedded_model_may_be_silent_five_times_as_long(
+    engine, home, llm, clock, tmp_path, monkeypatch
+):
+    async def serve_from_the_stand_in(_, target):
+        return replace(target, api_base=llm.openrouter_base, api_key=KEY)
+
+    monkeypatch.setattr(EmbeddedServers, "serve", serve_from_the_stand_in)
+    (model := tmp_path / "slow.gguf").touch()
+    await engine.change_settings(
+        {"llm.main_prose.model": f"local:{model}", "llm.timeout_s": 7, "llm.retries": 0}
+    )
+    llm.script(Say("Too late.", hold=asyncio.Event(), held_after=0))
+    await engine.console.say("Ingrid", "hello")
+    await until(lambda: llm.in_flight)
+    await until(lambda: clock.advance(35) or home.turns() == [("hello", "failed")])
+
+    assert home.rows("SELECT reason FROM turns")[0][0].endswith("no answer for 35 s")
+
+
+async def test_the_shortest_retries_use_up_ten_minutes_in_nineteen_passes(engine, llm, clock):
+    """A `$retry` counts only if it is longer than all before it together."""
+    waits_ms = [2**number for number in range(20)]
+    sheet = "".join(f"$retry {ms}\n" for ms in waits_ms) + "$respond"
+    await engine.cast_editing.write(engine.cast.familiar, sheet)
+    await engine.console.say("Ingrid", "hello")
+    for ms in waits_ms[:19]:
+        await clock.pass_wait_of(ms / 1000)
+    await until(lambda: not engine.stage._retries._waits)
+    await engine.inbox.wait_until_idle()
+
+    assert (engine.stage._retries._waits, llm.requests) == ({}, [])
 
 
 async def test_a_ninth_tool_call_is_not_run(engine, llm):
@@ -139,6 +175,19 @@ def test_a_picture_is_scaled_to_1536_pixels():
     Image.new("1", (1537, 8)).save(wide := io.BytesIO(), "PNG")
 
     assert Image.open(io.BytesIO(plain_png(wide.getvalue()))).width == 1536
+
+
+def test_a_picture_of_over_64_mib_is_dropped(tmp_path):
+    Image.new("1", (8, 8)).save(small := io.BytesIO(), "PNG")
+    start, end = small.getvalue()[:-12], small.getvalue()[-12:]
+    with (path := tmp_path / "padded.png").open("wb") as file:
+        padding = 64 * MIB + 1 - len(start)
+        file.write(start + padding.to_bytes(4) + b"paDd")
+        file.seek(padding + 4, io.SEEK_CUR)
+        file.write(end)
+
+    with pytest.raises(PictureError, match="too large"):
+        plain_png(path)
 
 
 def test_a_lore_pattern_has_2000_characters_and_a_directive_50_strings():
