@@ -11,8 +11,6 @@ from familiar_engine.domain.ports import Clock
 from familiar_engine.domain.tasks import Tasks
 from familiar_engine.facts.directives import MAX_RETRY_MS
 
-_MOST_PASSES = 20
-
 
 @dataclass(slots=True, eq=False)
 class _Wait:
@@ -37,7 +35,7 @@ class Retries:
     ) -> None:
         """`then` is run with the floor held."""
         later = replace(casting, retry_ms=casting.retry_ms + wait_ms, passes=casting.passes + 1)
-        if later.retry_ms <= MAX_RETRY_MS and later.passes <= _MOST_PASSES:
+        if later.retry_ms <= MAX_RETRY_MS:
             wait = _Wait(room, later)
             self._waits[wait] = self._tasks.start(self._run(wait, wait_ms, then), "A $retry")
 
