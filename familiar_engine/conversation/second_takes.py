@@ -10,6 +10,7 @@ from familiar_engine.conversation.tools.undoing import Undoing
 from familiar_engine.domain.chat import SPOKEN, Caller, Place, Turn, TurnState
 from familiar_engine.domain.errors import NotAllowedError
 from familiar_engine.domain.events import TurnsRevised
+from familiar_engine.domain.proxied import account_id_of
 from familiar_engine.memory.mind import Mind
 from familiar_engine.store.takes import Take, Takes
 
@@ -113,7 +114,7 @@ class SecondTakes:
             latest = await self._mind.parts.history.turns.latest_in(answered[-1].room, _LOOK_BACK)
             asked = [t for t in latest if t.state is TurnState.ANSWERED and not is_prompted(t)]
             answered = [*asked[-1:], *answered]
-        if caller and all(t.author and t.author.slug != caller.author.slug for t in answered):
+        if caller and not any(_is_by(caller, turn) for turn in answered):
             try:
                 require_steward(self._profile, caller, place)
             except NotAllowedError:
@@ -129,3 +130,9 @@ class SecondTakes:
             await self._mind.erasure.withdraw([take.reply])
             await self._inbox.settle(take.answered, state, reason)
             await self._retract(place, take.platform_ids)
+
+
+def _is_by(caller: Caller, turn: Turn) -> bool:
+    """Under their own name, or through a proxy."""
+    account = turn.author and (turn.author.platform, account_id_of(turn.author))
+    return account == (caller.author.platform, caller.author.user_id)

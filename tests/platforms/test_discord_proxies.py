@@ -55,6 +55,23 @@ async def test_a_proxied_message_is_answered_once_in_either_order(
     assert home.rows("SELECT * FROM erasures") == []
 
 
+async def test_a_proxys_account_keeps_its_second_take_and_its_opt_out(
+    pluralkit, bot, home, inn, discord
+):
+    await (await inn.tavern.say(inn.ingrid, "a: Wisp, hello")).delete()
+    await pluralkit.say("Astrid", "Wisp, hello")
+    await quiet(bot, discord)
+    assert "Only someone" in (await inn.tavern.command(inn.tomas, "undo")).content
+    assert (await inn.tavern.command(inn.ingrid, "undo")).content == "Taken back."
+
+    await inn.tavern.command(inn.ingrid, "voice-opt-out")
+    note = {"files": {"voice-message.ogg": b"OggS"}, "voice_note_s": 2}
+    await (await inn.tavern.say(inn.ingrid, "", **note)).delete()
+    await pluralkit.say("Astrid", "", **note)
+    await quiet(bot, discord)
+    assert said(home)[-1][1].endswith("they have asked not to be heard]")
+
+
 async def test_a_proxys_quote_is_a_reply_and_is_not_stored(pluralkit, bot, home, inn, discord):
     await pluralkit.say("Astrid", "Wisp?")
     reply = await inn.tavern.next_message()

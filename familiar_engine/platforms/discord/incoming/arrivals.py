@@ -11,7 +11,6 @@ import discord
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.permissions import is_operator
 from familiar_engine.domain.chat import Place
-from familiar_engine.domain.proxied import used_by
 from familiar_engine.platforms.discord.incoming.glimpses import Glimpse
 from familiar_engine.platforms.discord.incoming.missed import (
     Channel,
@@ -129,12 +128,9 @@ class Arrivals:
     async def _take_in(
         self, message: discord.Message, place: Place, passed_over: str, account_id: str = ""
     ) -> None:
-        """`account_id` is of whoever spoke through a proxy."""
-        heard, glimpse = await self._reader(place, message).read(message)
+        heard, glimpse = await self._reader(place, message).read(message, account_id)
         if not heard.text:
             return
-        if account_id:
-            heard = replace(heard, author=used_by(heard.author, account_id))
         self._senses.glimpses.keep(message.id, glimpse)
         # Who can read it may have changed during a download.
         place, surroundings = await self._place_of(message), surroundings_of(message)

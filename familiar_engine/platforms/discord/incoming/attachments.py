@@ -3,7 +3,7 @@
 import asyncio
 import codecs
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import discord
 
@@ -11,6 +11,7 @@ from familiar_engine.config.files import normalise
 from familiar_engine.domain.calls import Slot
 from familiar_engine.domain.chat import Author
 from familiar_engine.domain.events import SpeechUsed
+from familiar_engine.domain.proxied import account_id_of
 from familiar_engine.domain.recent import Recent
 from familiar_engine.domain.speech import SpeechError
 from familiar_engine.memory.parts import MemoryParts
@@ -87,7 +88,7 @@ class Attachments:
 
     async def _transcript(self, file: discord.Attachment, sender: Author | None) -> str:
         parts = self._parts
-        if sender and sender in parts.history.unheard:
+        if sender and replace(sender, user_id=account_id_of(sender)) in parts.history.unheard:
             raise UnopenedError("they have asked not to be heard")
         if not self._recordings.can_hear:
             raise UnopenedError("your hearing is not set up")

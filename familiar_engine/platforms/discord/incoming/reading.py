@@ -9,6 +9,7 @@ import discord
 
 from familiar_engine.conversation.inbox import MAX_MESSAGE_CHARACTERS
 from familiar_engine.domain.chat import Author, Message, Place
+from familiar_engine.domain.proxied import used_by
 from familiar_engine.platforms.discord.incoming import proxies
 from familiar_engine.platforms.discord.incoming.attachments import label_of
 from familiar_engine.platforms.discord.incoming.glimpses import Borrowed, Glimpse
@@ -30,14 +31,16 @@ class Reader:
     place: Place
     may_open: bool
 
-    async def read(self, message: discord.Message) -> tuple[Message, Glimpse]:
+    async def read(self, message: discord.Message, account_id: str) -> tuple[Message, Glimpse]:
+        """`account_id` is of whoever spoke through a proxy, if anyone is known to have."""
+        author = used_by(self._author(message), account_id) if account_id else self._author(message)
         quoted = await self._quoted(message)
         (text, glimpse), quote, forward = await asyncio.gather(
-            self.contents(message), self._quote(quoted), self._forward(message)
+            self.contents(message, author), self._quote(quoted), self._forward(message)
         )
         heard = Message(
             self.place,
-            self._author(message),
+            author,
             text,
             message.created_at,
             platform_id=str(message.id),
@@ -49,13 +52,15 @@ class Reader:
         )
         return heard, replace(glimpse, quote=quote, forward=forward)
 
-    async def contents(self, message: discord.Message) -> tuple[str, Glimpse]:
+    async def contents(
+        self, message: discord.Message, author: Author | None = None
+    ) -> tuple[str, Glimpse]:
         """All that an edit can change: the text to store, and what is only shown."""
         attachments, files = self.senses.attachments, message.attachments
         if not self.may_open:
             return self._text(message, [label_of(each) for each in files]), Glimpse()
         notes, pictures = await asyncio.gather(
-            attachments.notes(files, self._author(message)), attachments.pictures(files)
+            attachments.notes(files, author or self._author(message)), attachments.pictures(files)
         )
         return self._text(message, notes), Glimpse(pictures, self.embeds(message))
 
