@@ -137,6 +137,16 @@ async def test_the_cast_follows_on_at_the_keyboard_and_not_on_discord(staged, ho
     assert posts(inn.tavern) == []
 
 
+async def test_an_operator_may_trigger_past_anyones_share(staged, home, inn):
+    home.write("character.toml", "discord.flood_limit = 1")
+    async with staged(Aria="sings") as bot:
+        for _ in range(2):
+            await inn.tavern.command(inn.owner, "trigger", entity="Aria")
+            await bot.inbox.wait_until_idle()
+
+    assert [name for name, _ in posts(inn.tavern)] == ["Aria", "Aria"]
+
+
 async def test_retry_waits_for_the_talk_to_settle_and_keeps_the_mention(
     staged, home, inn, llm, clock, discord
 ):

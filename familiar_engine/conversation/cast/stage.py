@@ -13,7 +13,7 @@ from familiar_engine.conversation.cast.roll_call import RollCall
 from familiar_engine.conversation.delivery.outlets import at_the_keyboard
 from familiar_engine.conversation.gate import Verdict
 from familiar_engine.conversation.inbox import Inbox
-from familiar_engine.conversation.permissions import require_listening
+from familiar_engine.conversation.permissions import is_operator, require_listening
 from familiar_engine.domain.chat import (
     MAX_ID,
     SPOKEN,
@@ -64,6 +64,7 @@ class Stage:
         self._inbox.gate.flooding.count_request(caller, now)
         # As the caller's own message, so that it goes when they are forgotten.
         message = Message(place, caller.author, text, now, role_ids=caller.role_ids)
+        message = replace(message, from_operator=is_operator(self._parts.profile, caller))
         await self._cue(message, Casting((entity.id,), verb=verb))
 
     async def close(self) -> None:
