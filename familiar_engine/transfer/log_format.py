@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from familiar_engine.config.times import parse_time
-from familiar_engine.domain.chat import CONSOLE, MAX_ID, SPOKEN, TYPED, Author, Mode, Place
+from familiar_engine.domain.chat import CONSOLE, MAX_ID, SPOKEN, Author, Mode, Place
 from familiar_engine.domain.chat import PlaceKind as Kind
 from familiar_engine.domain.readers import OPEN
 from familiar_engine.domain.text import well_formed
@@ -23,7 +23,7 @@ MODES = {mode.value: mode for mode in Mode}
 _KINDS = {kind.value: kind for kind in Kind if kind is not Kind.CONSOLE}
 _SETTING_KEYS = (
     *("channel", "server", "restricted", "channel_kind", "channel_name", "server_name"),
-    *("parent", "parent_name", "spoken", "mode"),
+    *("parent", "parent_name", "spoken", "route_thread", "mode"),
     *("author", "own", "author_platform", "author_id", "username"),
 )
 _RARE_KEYS = ("position", "more_ids", "answers")
@@ -70,7 +70,7 @@ class LineReader:
 
     def _setting(self, values: tuple[object, ...]) -> tuple[Place, Author | None, str, Mode | None]:
         line = dict(zip(_SETTING_KEYS, values, strict=True))
-        thread = SPOKEN if _flag(line, "spoken") else TYPED
+        thread = SPOKEN if _flag(line, "spoken") else self._word(line, "route_thread")
         return self._place(line), self._author(line), thread, MODES.get(str(line["mode"]))
 
     def _author(self, line: Line) -> Author | None:

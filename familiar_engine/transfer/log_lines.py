@@ -43,6 +43,7 @@ class LineWriter:
         return self._keys(channel=place.id, server=place.server_id), self._keys(
             restricted=(place.server_id is not None and not is_open(place)) or None,
             spoken=thread == SPOKEN or None,
+            route_thread=None if thread == SPOKEN else thread or None,
             channel_kind=place.kind.value if place.kind is not plain.kind else None,
             channel_name=place.name if place.name != plain.name else None,
             server_name=place.server_name if place.server_name != plain.server_name else None,

@@ -61,6 +61,7 @@ async def test_a_round_trip_keeps_the_history_and_widens_nothing(idle, bring, ba
     now = idle.clock.now()
     asked = [await store(idle, place, f"in {place.id}\n\u2028\x9bé") for place in PLACES]
     await store(idle, SQUARE, "aloud", thread=SPOKEN)
+    await store(idle, SQUARE, "apart", thread="with-ann")
     await store(idle, SQUARE, "from a slow clock", at=now - timedelta(hours=1), platform_id="8")
     reply = Turn(0, SQUARE.id, None, "a long reply", now, TurnState.DELIVERED)
     await idle.history.turns.add_reply(reply, Mode.FULL_RP, ["20", "21"], asked[:1])

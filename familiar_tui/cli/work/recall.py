@@ -13,6 +13,8 @@ from familiar_tui.cli.common import notice, result
 from familiar_tui.cli.work.places import place_asked_for
 from familiar_tui.cli.work.typed_lines import read_line
 
+_NOTHING_IN_THE_CONSOLE = "Nothing comes to mind in the console. For elsewhere, add --channel ID."
+
 
 async def list_recalled(
     data: DataFolder,
@@ -26,6 +28,7 @@ async def list_recalled(
 ) -> bool:
     async with read_mind(data, folder) as mind:
         recall, audience = mind.recall, _audience(mind, channel, server)
+        is_console = audience.room.place_id == CONSOLE.id
         await recall.prepare_to_read()
         if recall.trouble:
             notice(recall.trouble)
@@ -41,7 +44,7 @@ async def list_recalled(
             for item in found:
                 result(_line(item))
             if not found:
-                notice("Nothing comes to mind.")
+                notice(_NOTHING_IN_THE_CONSOLE if is_console else "Nothing comes to mind.")
     return True
 
 
