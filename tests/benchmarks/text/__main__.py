@@ -1,6 +1,7 @@
 """Times every command, slash command and pane: `python -m tests.benchmarks.text`.
 
-PARTS=panel,commands,copies and SIZES=small,large in the environment pick what is timed.
+PARTS=commands,panel,services,copies,rebuilds and SIZES=small,large in the environment pick what
+is timed.
 """
 
 import json
@@ -11,13 +12,14 @@ from familiar_engine.config.folders import DataFolder
 from tests.benchmarks.report import run
 from tests.benchmarks.text.familiars import SIZES, furnish
 from tests.benchmarks.text.panel import time_first_paints, time_running_panel
-from tests.benchmarks.text.shell import time_commands, time_whole_history
+from tests.benchmarks.text.services import time_services
+from tests.benchmarks.text.shell import time_commands, time_rebuilds, time_whole_history
 from tests.home import Home
 from tests.standins.discord import DiscordStandIn
 from tests.standins.openai import KEY, OpenAIStandIn
 from tests.standins.tavern import Tavern
 
-PARTS = os.environ.get("PARTS", "panel,commands,copies")
+PARTS = os.environ.get("PARTS", "commands,panel,services,copies,rebuilds")
 
 
 async def time_one(size, scratch, note):
@@ -29,11 +31,15 @@ async def time_one(size, scratch, note):
         if "commands" in PARTS:
             await time_first_paints(home, note)
             await time_commands(home, scratch, note)
+        home.add_secrets(DISCORD_BOT=discord.token, FAMILIAR_ID=home.folder.id)
         if "panel" in PARTS:
-            home.add_secrets(DISCORD_BOT=discord.token)
             await time_running_panel(home, llm, inn, scratch, note)
+        if "services" in PARTS:
+            await time_services(home, inn, scratch, note)
         if "copies" in PARTS:
             await time_whole_history(home, scratch, note)
+        if "rebuilds" in PARTS:
+            await time_rebuilds(home, scratch, note)
 
 
 async def measure(scratch):

@@ -2,23 +2,18 @@
 
 import json
 import time
+from functools import partial
 
 from tests.benchmarks.history import Chatter
 
-_QUICK = ["--help", "config get aliases", "config set llm.retries 2", "config list", "facts check"]
+_QUICK = ["--help", "config get aliases", "config list", "facts check"]
+_CHANGES = ["config set llm.retries 2", "config unset llm.retries"]
 _SLOWER = ["facts try -m hello", "recall ferry", "memory list", "chat", "export card.png --force"]
 
 
 async def time_commands(home, scratch, note):
-    async def timed(command, shown=""):
-        words = [scratch / word if "." in word[-6:] else word for word in command.split()]
-        started = time.perf_counter()
-        outcome = await home.shell(*words, typed="hello\n")
-        assert outcome.code == 0, outcome.err
-        shown = shown or " ".join(command.split()[: 1 + command.startswith(("co", "fa", "me"))])
-        note(f"familiar {shown}, ms", (time.perf_counter() - started) * 1000)
-
-    for command in [*_QUICK * 7, *_SLOWER * 3]:
+    timed = partial(_timed, home, scratch, note)
+    for command in [*(_QUICK + _CHANGES) * 7, *_SLOWER * 3]:
         await timed(command)
     await timed("memory write")
     await timed("doctor")
@@ -28,18 +23,30 @@ async def time_commands(home, scratch, note):
 
 
 async def time_whole_history(home, scratch, note):
-    """These read or write every turn, so they come last."""
-    for command in (
-        ["export", scratch / "all.jsonl", "--force"],
-        ["backup", scratch / "all.zip", "--force"],
-        ["restore", scratch / "all.zip", "--yes"],
-        ["new", "another"],
-    ):
-        started = time.perf_counter()
-        outcome = await home.shell("--familiar", home.folder.id, *command)
-        assert outcome.code == 0, outcome.err
-        shown = "export, every turn" if command[0] == "export" else command[0]
-        note(f"familiar {shown}, ms", (time.perf_counter() - started) * 1000)
+    """These read or write every turn, or make other familiars, so they come late."""
+    timed = partial(_timed, home, scratch, note)
+    await timed("export all.jsonl", "export, every turn")
+    await timed("backup all.zip")
+    await timed("restore all.zip --yes")
+    await timed("new another")
+    await home.shell("export", scratch / "own.png")
+    await timed("new twin --card own.png", "new, from its card")
+    await timed("import own.png --familiar another --yes", "import, its card")
+
+
+async def time_rebuilds(home, scratch, note):
+    """The index is last, since it leaves older turns to be embedded in the background."""
+    for name in ("files", "summaries", "writer", "index"):
+        await _timed(home, scratch, note, f"memory rebuild {name} --yes", f"memory rebuild {name}")
+
+
+async def _timed(home, scratch, note, command, shown=""):
+    words = [scratch / word if "." in word[-6:] else word for word in command.split()]
+    started = time.perf_counter()
+    outcome = await home.shell(*words, typed="hello\n")
+    assert outcome.code == 0, outcome.err
+    shown = shown or " ".join(command.split()[: 1 + command.startswith(("co", "fa", "me"))])
+    note(f"familiar {shown}, ms", (time.perf_counter() - started) * 1000)
 
 
 def _chat_log(count):

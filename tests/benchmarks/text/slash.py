@@ -3,20 +3,29 @@
 import asyncio
 
 
-async def time_slash_commands(inn, note, rounds=3):
-    here, operator = inn.tavern, inn.owner
+class SlashTimer:
+    def __init__(self, inn, note):
+        self._inn = inn
+        self._note = note
 
-    async def timed(name, start):
+    async def timed(self, name, start):
         await asyncio.sleep(0.25)
         answer = await start()
         # Not from now: the stand-in waits a little before it submits a form or presses a button.
-        note(f"/{name}, ms", next(reversed(here.discord.interactions.values())).age_s * 1000)
+        latest = next(reversed(self._inn.tavern.discord.interactions.values()))
+        self._note(f"/{name}, ms", latest.age_s * 1000)
         return answer
 
-    async def command(name, /, says="", by=operator, **options):
-        answer = await timed(name, lambda: here.command(by, name, **options))
+    async def command(self, name, /, says="", by=None, **options):
+        here, by = self._inn.tavern, by or self._inn.owner
+        answer = await self.timed(name, lambda: here.command(by, name, **options))
         assert says in answer.content, answer
         return answer
+
+
+async def time_slash_commands(inn, note, rounds=3):
+    here, operator, timer = inn.tavern, inn.owner, SlashTimer(inn, note)
+    timed, command = timer.timed, timer.command
 
     async def confirmed(name, button, says, **options):
         async def press():
@@ -63,3 +72,9 @@ async def time_slash_commands(inn, note, rounds=3):
         await command("voice-opt-in", "will hear")
         await command("twitch status")
         await command("twitch events", "Events", follows=bool(number % 2))
+        await command("twitch ads-immediate", "Ad breaks", enabled=bool(number % 2))
+        for title in ("Hydrate", "Sing"):
+            await command("twitch redemptions add", title, title=title)
+        await command("twitch redemptions list", "Sing")
+        await command("twitch redemptions remove", "Hydrate", title="Sing")
+        await command("twitch redemptions clear", "Removed")
