@@ -56,6 +56,10 @@ class Channels:
     def listens(self, place: Place) -> bool:
         return listens_in(place, self._profile, self._history.places)
 
+    def lets_in(self, message: Message) -> bool:
+        """Where it listens by a route, that may be to some senders only."""
+        return Routing.at(message.place, self._profile, self._history.places).lets_in(message)
+
     async def follow_subscriptions(self) -> None:
         """Ends waits, and replies under way, to suit subscriptions and routes, however edited."""
         before, now = self._followed, Routing.of(self._profile)
@@ -149,18 +153,15 @@ class Channels:
         if place.server_id is None:
             # One at a time, so that a burst keeps its order while its first message is let in.
             async with self._at_the_door:
-                if self._lets_in(message) or await self._admits_dm(caller, message):
+                if self.lets_in(message) or await self._admits_dm(caller, message):
                     await self._inbox.receive(message)
-        elif self._lets_in(message):
+        elif self.lets_in(message):
             await self._inbox.receive(message)
         elif message.address:
             log.info("Addressed in %s, which is not subscribed", place)
             is_new = not self._history.places.standing(place.id) and not self.listens(place)
             if is_new and is_welcome(self._profile, place) and not message.from_bot:
                 await self._knock(caller, place)
-
-    def _lets_in(self, message: Message) -> bool:
-        return Routing.at(message.place, self._profile, self._history.places).lets_in(message)
 
     async def _is_accepted(self, routing: Routing, place: Place) -> bool:
         if self.listens(place):

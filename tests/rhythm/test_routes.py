@@ -41,6 +41,16 @@ async def test_routes_open_channels_and_dms_but_no_new_server(home, inn, discord
     assert b"unheard-marker" not in everything_on_disk(home)
 
 
+async def test_a_route_for_one_sender_opens_nobody_elses_files(home, inn, discord):
+    configure(home, 'routes = [{ channel = "cellar", sender = "ingrid" }]')
+    async with home.running():
+        await inn.cellar.say(inn.tomas, "mine", attachments=["tomas.txt"])
+        await inn.cellar.say(inn.ingrid, "and mine", attachments=["ingrid.txt"])
+        await until(home.turns)
+
+    assert discord.downloads == ["ingrid.txt"]
+
+
 async def test_threads_keep_apart_and_never_widen_an_audience(home, inn, llm):
     home.subscribe(inn.cellar)
     configure(home, "[[routes]]\nchannel = 'tavern'\nthread = 'with-${sender}'\nmode = 'mention'")

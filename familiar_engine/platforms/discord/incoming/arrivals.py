@@ -10,7 +10,7 @@ import discord
 
 from familiar_engine.conversation.channels import Channels
 from familiar_engine.conversation.permissions import is_operator
-from familiar_engine.domain.chat import Place
+from familiar_engine.domain.chat import Caller, Message, Place
 from familiar_engine.platforms.discord.incoming.glimpses import Glimpse
 from familiar_engine.platforms.discord.incoming.missed import (
     Channel,
@@ -27,7 +27,6 @@ from familiar_engine.platforms.discord.translate import (
     caller_of,
     dm_with,
     place_of,
-    surroundings_of,
 )
 
 log = logging.getLogger(__name__)
@@ -128,16 +127,19 @@ class Arrivals:
     async def _take_in(
         self, message: discord.Message, place: Place, passed_over: str, account_id: str = ""
     ) -> None:
-        heard, glimpse = await self._reader(place, message).read(message, account_id)
+        reader = Reader(self._client, self._senses, place)
+        envelope = reader.envelope(message, account_id)
+        caller = caller_of(self._client, message.author)
+        reader = replace(reader, may_open=self._may_open(envelope, caller))
+        heard, glimpse = await reader.read(message, envelope)
         if not heard.text:
             return
         self._senses.glimpses.keep(message.id, glimpse)
         # Who can read it may have changed during a download.
-        place, surroundings = await self._place_of(message), surroundings_of(message)
-        heard = replace(heard, place=place, surroundings=surroundings, passed_over=passed_over)
+        place = await self._place_of(message)
+        heard = replace(heard, place=place, passed_over=passed_over)
         async with self._places.in_use(place):
             # Once stored, it is judged too, even if the connection is being closed.
-            caller = caller_of(self._client, message.author)
             await asyncio.shield(self._channels.hear(caller, heard))
 
     async def _revise(self, message: discord.Message) -> None:
@@ -146,7 +148,8 @@ class Arrivals:
             senses.glimpses.take_back([message.id])
         if not await senses.stored(place_id, [key]):
             return
-        reader = self._reader(senses.parts.history.places.known[place_id], message)
+        place = senses.parts.history.places.known[place_id]
+        reader = Reader(self._client, senses, place, may_open=self._channels.listens(place))
         before = senses.glimpses.of(message.id)
         if not message.edited_at:  # A link's preview has come or gone.
             senses.glimpses.keep(message.id, replace(before, embeds=reader.embeds(message)))
@@ -169,14 +172,13 @@ class Arrivals:
             await self._outlet.posted(place_id)
         await self._senses.erasure.delete_messages(place_id, [str(each) for each in message_ids])
 
-    def _reader(self, place: Place, message: discord.Message) -> Reader:
+    def _may_open(self, envelope: Message, caller: Caller) -> bool:
         """An operator's first DM subscribes it. Nothing is opened for anyone who waits."""
-        may_open = self._channels.listens(place) or (
-            place.server_id is None
-            and not self._senses.parts.history.places.standing(place.id)
-            and is_operator(self._profile, caller_of(self._client, message.author))
+        return self._channels.lets_in(envelope) or (
+            envelope.place.server_id is None
+            and not self._senses.parts.history.places.standing(envelope.place.id)
+            and is_operator(self._profile, caller)
         )
-        return Reader(self._client, self._senses, place, may_open)
 
     async def _place_of(self, message: discord.Message) -> Place:
         await self._places.bring_up_to_date()

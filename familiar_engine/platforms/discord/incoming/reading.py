@@ -16,7 +16,7 @@ from familiar_engine.platforms.discord.incoming.glimpses import Borrowed, Glimps
 from familiar_engine.platforms.discord.incoming.markup import Markup
 from familiar_engine.platforms.discord.incoming.senses import Senses
 from familiar_engine.platforms.discord.outlet import NETWORK_ERRORS, signer_of
-from familiar_engine.platforms.discord.translate import address_of, is_own
+from familiar_engine.platforms.discord.translate import address_of, is_own, surroundings_of
 from familiar_engine.platforms.discord.webhooks import posed_as
 
 _FETCH_S = 10
@@ -29,26 +29,33 @@ class Reader:
     client: discord.Client
     senses: Senses
     place: Place
-    may_open: bool
+    may_open: bool = False
 
-    async def read(self, message: discord.Message, account_id: str) -> tuple[Message, Glimpse]:
-        """`account_id` is of whoever spoke through a proxy, if anyone is known to have."""
+    def envelope(self, message: discord.Message, account_id: str) -> Message:
+        """Who sent it and where. `account_id` is of whoever spoke through a proxy, if known."""
         author = used_by(self._author(message), account_id) if account_id else self._author(message)
-        quoted = await self._quoted(message)
-        (text, glimpse), quote, forward = await asyncio.gather(
-            self.contents(message, author), self._quote(quoted), self._forward(message)
-        )
-        heard = Message(
+        return Message(
             self.place,
             author,
-            text,
+            "",
             message.created_at,
             platform_id=str(message.id),
-            address=address_of(self.client, message, quoted),
             from_bot=message.author.bot and not self.senses.proxies.is_copy(message),
-            replied_to=await self._speaker_of(quoted) if quoted else "",
             is_forward=bool(message.message_snapshots),
             is_silent=message.flags.silent,
+            surroundings=surroundings_of(message),
+        )
+
+    async def read(self, message: discord.Message, envelope: Message) -> tuple[Message, Glimpse]:
+        quoted = await self._quoted(message)
+        (text, glimpse), quote, forward = await asyncio.gather(
+            self.contents(message, envelope.author), self._quote(quoted), self._forward(message)
+        )
+        heard = replace(
+            envelope,
+            text=text,
+            address=address_of(self.client, message, quoted),
+            replied_to=await self._speaker_of(quoted) if quoted else "",
         )
         return heard, replace(glimpse, quote=quote, forward=forward)
 
