@@ -137,6 +137,15 @@ async def test_the_cast_follows_on_at_the_keyboard_and_not_on_discord(staged, ho
     assert posts(inn.tavern) == []
 
 
+async def test_a_follow_on_stays_in_the_scene_that_a_route_began(staged, home, inn, llm):
+    home.write("character.toml", 'routes = [{ channel = "tavern", thread = "$new" }]')
+    llm.script("Ask Bram.", "Aye.")
+    async with staged(Aria="", Bram="") as bot:
+        await hears(home, bot, inn.tavern, inn.ingrid, "Aria, who has the key?")
+
+    assert "who has the key?" in llm.requests[1].text and "Ask Bram." in llm.requests[1].text
+
+
 async def test_an_operator_may_trigger_past_anyones_share(staged, home, inn):
     home.write("character.toml", "discord.flood_limit = 1")
     async with staged(Aria="sings") as bot:

@@ -28,7 +28,8 @@ class Arrivals:
             message = replace(message, address=Address.ROUTE)
         if route.interrupt is not None:
             message = replace(message, interrupts=route.interrupt)
-        if message.thread == NEW_THREAD:
+        # The cast's follow-on belongs to the scene that it answers.
+        if message.thread == NEW_THREAD and (message.author.is_person or cue_kind(message)):
             await self._parts.history.scenes.begin_in(message.room)
         return message
 

@@ -128,8 +128,7 @@ def _players_of(scene: Scene, name: str) -> list[str]:
 
 async def _roll(_: Scene, asked: RollDice) -> str:
     dice = parse_dice(asked.dice)
-    if (
-        dice.target and dice.modifier
-    ):  # The modifier would be left out, and d20+5>=15 come out wrong.
+    # The modifier would be left out, and d20+5>=15 come out wrong.
+    if dice.target and dice.modifier:
         raise DiceError("a comparison counts single dice. Roll without it, and compare the total")
     return str(roll(asked.dice))
