@@ -14,7 +14,7 @@ class Knot:
 
 sweeper = Sweeper()
 gc.callbacks.append(sweeper.after_collection)
-for share, collections in ((0.01, 8), (0.5, 200)):
+for share, collections in ((0.01, 24), (0.5, 600)):
     knot = Knot()
     gc.collect()
     left, knot = weakref.ref(knot), None

@@ -16,9 +16,10 @@ from familiar_engine.domain.interpreter import are_full_collections_held
 _OBJECTS_WHILE_STARTING = 100_000
 # One frame of the panel makes thousands of objects. At Python's 700 they outlive several
 # collections, which then take as long as painting. Much more, and one would delay a frame of audio.
-_THRESHOLDS = 4000, 2
-_FREEZES_BEFORE_A_SWEEP = 8
-_MOST_FREEZES = 200  # For a process that is never idle.
+# At Python's third threshold of 10, a full collection finds enough to stall the loop for 70 ms.
+_THRESHOLDS = 4000, 2, 2
+_FREEZES_BEFORE_A_SWEEP = 24
+_MOST_FREEZES = 600  # For a process that is never idle.
 _IDLE_FOR_S = 30
 _IDLE_SHARE_OF_A_CORE = 0.02
 
