@@ -19,11 +19,10 @@ def doctor(selection: Selection) -> None:
     """
     import asyncio
 
-    from rich.console import Console
-
     from familiar_engine.doctor import examine
+    from familiar_tui.cli.work.progress import showing_wait
 
-    data, terminal = selection.data, Console(stderr=True, quiet=not sys.stderr.isatty())
+    data = selection.data
     folders = ([] if selection.named else data.installed()) or [selection.open()]
 
     async def count_faults() -> int:
@@ -32,7 +31,7 @@ def doctor(selection: Selection) -> None:
             result(folder.id)
             findings = examine(data, folder)
             while True:
-                with terminal.status("Checking"):
+                with showing_wait("Checking"):
                     if not (finding := await anext(findings, None)):
                         break
                 grade = click.style(f"{finding.grade:5}", fg=_COLOURS[finding.grade])

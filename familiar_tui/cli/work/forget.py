@@ -6,6 +6,7 @@ from familiar_engine.engine import Engine
 from familiar_engine.running import open_familiar
 from familiar_tui.cli.common import result
 from familiar_tui.cli.work.headless import if_in_use
+from familiar_tui.cli.work.progress import showing_wait
 from familiar_tui.cli.work.typed_lines import confirm, require_terminal
 
 _NOT_DONE = "Nothing was erased"
@@ -19,7 +20,9 @@ async def erase_person(data: DataFolder, folder: FamiliarFolder, name: str, *, y
             slug, person = _only_one_called(engine, name)
             if not yes:
                 await confirm(f"Erase {person} for good?", otherwise=_NOT_DONE)
-            result(f"Forgot {person}. {await engine.mind.erasure.forget(slug)}")
+            with showing_wait("Erasing"):
+                erased = await engine.mind.erasure.forget(slug)
+            result(f"Forgot {person}. {erased}")
     return True
 
 

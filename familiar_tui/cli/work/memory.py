@@ -11,7 +11,7 @@ from familiar_engine.engine import Engine
 from familiar_engine.running import open_familiar
 from familiar_tui.cli.common import notice, result
 from familiar_tui.cli.work.headless import if_in_use
-from familiar_tui.cli.work.progress import showing_progress
+from familiar_tui.cli.work.progress import showing_progress, showing_wait
 from familiar_tui.cli.work.typed_lines import confirm
 
 
@@ -28,13 +28,16 @@ async def rebuild_projection(
         mind = engine.mind
         if name == "index":
             with showing_progress() as on_progress:
+                on_progress("Clearing the index", 0, 0)
                 await mind.recall.rebuild(on_progress)
             result("Rebuilt the index.")
         elif name == "files":
             await mind.library.write()
             result("Wrote the memory files.")
         elif name == "summaries":
-            result(await mind.projectors.rebuild(name))
+            with showing_wait("Summarising"):
+                outcome = await mind.projectors.rebuild(name)
+            result(outcome)
         else:
             await _agree_to_the_cost(engine, imported=imported, ask=ask)
             async with _writing(engine):

@@ -31,6 +31,14 @@ def showing_progress(*, only_at_a_terminal: bool = False) -> Iterator[OnProgress
         yield show
 
 
+@contextmanager
+def showing_wait(stage: str) -> Iterator[None]:
+    """For work of no known length."""
+    with showing_progress(only_at_a_terminal=True) as on_progress:
+        on_progress(stage, 0, 0)
+        yield
+
+
 def _in_lines() -> OnProgress:
     tenths: dict[str, int] = {}
 
