@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
@@ -30,6 +31,7 @@ class Dialog(ModalScreen[None]):
         &.covered #frame { visibility: hidden; }
         Outcome, .buttons { margin-top: 1; }
         Input, TextArea { background: $panel; }
+        #frame > Input { padding: 0 1; }
         TextArea { height: 10; margin-top: 1; padding: 0 0 0 1; }
     }
     """
@@ -63,6 +65,12 @@ class Dialog(ModalScreen[None]):
 
     def has_changes(self) -> bool:
         return False
+
+    @on(events.Resize)
+    def _lay_out_only_once(self, resize: events.Resize) -> None:
+        """On opening, Textual would lay out and paint it again, and the screen behind it."""
+        if resize.size == self.outer_size:
+            resize.prevent_default()
 
     def on_screen_suspend(self) -> None:
         self.set_class(self in self.app.screen_stack, "covered")
