@@ -12,7 +12,7 @@ from familiar_engine.domain.errors import FamiliarError
 from familiar_tui.screens.dialog import Dialog
 from familiar_tui.widgets.attempts import Work
 from familiar_tui.widgets.rows import Column, Rows
-from familiar_tui.widgets.text import MUTED, one_line, plain
+from familiar_tui.widgets.text import MUTED, advice, one_line
 
 _SHORT_LIST = 10
 
@@ -22,12 +22,13 @@ class Option:
     name: str
     note: str
     choose: Work
+    also_found_by: str = ""
 
 
 class Choose(Dialog):
     DEFAULT_CSS = """
     Choose {
-        Input { margin-bottom: 1; padding: 0 1; }
+        Input { margin-bottom: 1; }
         Rows > .rows--cursor { background: $primary 35%; }
         .hint { margin: 1 0 0 1; }
     }
@@ -63,7 +64,7 @@ class Choose(Dialog):
             yield self._filter
         yield self._rows
         if self._hint:
-            yield Static(plain(self._hint), classes="hint")
+            yield Static(advice(self._hint), classes="hint")
 
     def on_mount(self) -> None:
         self._fit()
@@ -77,7 +78,7 @@ class Choose(Dialog):
         def has_all(text: str) -> bool:
             return all(word in text.casefold() for word in words)
 
-        found = [each for each in self._options if has_all(f"{each.name} {each.note[:500]}")]
+        found = [x for x in self._options if has_all(f"{x.name} {x.note[:500]} {x.also_found_by}")]
         found.sort(key=lambda each: not has_all(each.name))
         self._rows.show(found, at=id(found[0]) if found and words else None)
 

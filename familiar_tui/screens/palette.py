@@ -9,7 +9,8 @@ from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from familiar_tui.screens.help import actions_of, key_of
-from familiar_tui.screens.settings_form import SettingsForm, groups
+from familiar_tui.screens.settings_form import SettingsForm
+from familiar_tui.screens.settings_groups import groups
 from familiar_tui.widgets.text import KEY, MUTED, plain
 
 if TYPE_CHECKING:

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from familiar_engine.config.schema import Setting, settings_of
-from familiar_engine.config.settings import Settings, Sidecar
+from familiar_engine.config.settings import Settings
 from familiar_engine.domain.chat import Place
 from familiar_engine.engine import Engine
 from familiar_tui.screens.choose import Choose, Option
 from familiar_tui.screens.form import Form
+from familiar_tui.screens.settings_groups import HEADINGS, groups
 from familiar_tui.screens.subagents import SubagentsMenu
 
 
@@ -22,7 +22,7 @@ class SettingsForm(Form):
 
     @staticmethod
     def of_group(engine: Engine, prefix: str, first_key: str = "") -> "SettingsForm":
-        form = SettingsForm(engine, f"Settings: {_name_of(prefix)}", prefix)
+        form = SettingsForm(engine, f"Settings: {HEADINGS[prefix][0]}", prefix)
         form.first_key = first_key
         return form
 
@@ -37,22 +37,9 @@ class SettingsMenu(Choose):
         async def open_subagents() -> None:
             self.app.push_screen(SubagentsMenu(engine))
 
-        options = []
-        for prefix, settings in groups(Settings).items():
-            keys = ", ".join(setting.key.removeprefix(prefix) for setting in settings)
-            options.append(Option(_name_of(prefix), keys, partial(open_form, prefix)))
-        options.append(Option("subagents", "those it may hand a task to", open_subagents))
+        options, settings = [], groups(Settings)
+        for prefix, (title, purpose) in HEADINGS.items():
+            keys = " ".join(setting.key for setting in settings[prefix])
+            options.append(Option(title, purpose, partial(open_form, prefix), also_found_by=keys))
+        options.append(Option("Subagents", "Those it may hand a task to", open_subagents))
         super().__init__("Settings", options, hint="Schedules and routes are in Rhythm (8).")
-
-
-def groups(model: type[Settings | Sidecar]) -> dict[str, list[Setting]]:
-    """By their top table, but each slot and each mode is a group of its own."""
-    found: dict[str, list[Setting]] = {}
-    for setting in settings_of(model).values():
-        tables = setting.path[:-1][: 2 if setting.path[0] in ("llm", "modes") else 1]
-        found.setdefault("".join(f"{table}." for table in tables), []).append(setting)
-    return found
-
-
-def _name_of(prefix: str) -> str:
-    return prefix.rstrip(".") or "general"

@@ -26,9 +26,9 @@ def one_line(text: object, style: str = "") -> Content:
     return plain(" ".join(str(text)[:500].split()), style)
 
 
-def advice(text: str) -> Content:
+def advice(text: str, style: str = MUTED) -> Content:
     """Quiet words, in which a key to press looks as it does in the key bar."""
-    return plain(text, MUTED).highlight_regex(_NAMED_KEY, style=KEY)
+    return plain(text, style).highlight_regex(_NAMED_KEY, style=KEY)
 
 
 def hyperlink(url: str) -> Content:

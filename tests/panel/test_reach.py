@@ -29,8 +29,8 @@ async def test_the_settings_menu_leads_to_a_field_for_each_setting(home, monkeyp
     async with home.panel(size=(80, 24)) as operator:
         await operator.press("escape", "comma")
         await operator.paste("retries")
-        await operator.sees("embedded_model")
-        await operator.no_longer_sees("general")
+        await operator.sees("Model calls")
+        await operator.no_longer_sees("General")
 
         # Each form is built but not shown, which would take seconds in all.
         with monkeypatch.context() as patch, operator.app._context():
@@ -62,7 +62,7 @@ async def test_the_palette_offers_each_action_and_each_setting(home):
         await operator.paste("llm.retries")
         await operator.sees(",  llm.retries")
         await operator.press("enter")
-        await operator.sees("Settings: llm", "number from 0 to 10")
+        await operator.sees("Settings: Model calls", "number from 0 to 10")
         await operator.paste("many")
         await operator.press("up")
         await operator.sees("llm.retries: use a whole number")
@@ -71,7 +71,7 @@ async def test_the_palette_offers_each_action_and_each_setting(home):
         await until(lambda: operator.engine.settings.llm.retries == 1)
         assert tomllib.loads(home.read("character.toml"))["llm"] == {"retries": 1}
 
-        await operator.no_longer_sees("Settings: llm")
+        await operator.no_longer_sees("Settings: Model calls")
         await operator.press("ctrl+p")
         await operator.paste("Answer all that is held")
         await operator.sees("a  Rhythm: Answer all")
