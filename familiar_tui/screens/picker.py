@@ -17,6 +17,7 @@ from textual.widgets import Static
 from familiar_engine.config.files import read_text
 from familiar_engine.config.folders import DataFolder, FamiliarFolder
 from familiar_engine.domain.errors import FamiliarError
+from familiar_tui.screens.blurb import blurb_of
 from familiar_tui.widgets.rows import Column, Rows
 from familiar_tui.widgets.text import BAD, MUTED, Outcome, keyed, one_line
 
@@ -40,7 +41,7 @@ class Picker(Screen[None]):
     DEFAULT_CSS = """
     Picker {
         align: center middle;
-        Vertical { width: 90%; max-width: 100; height: auto; }
+        Vertical { width: 90%; max-width: 90; height: auto; }
         Static { text-align: center; link-style: none; }
         Rows { height: auto; max-height: 14; margin: 1 0; padding: 1 1; }
         Outcome { margin-top: 1; }
@@ -149,21 +150,19 @@ class Picker(Screen[None]):
         note = "awake" if folder.id == self._running_id else note
         try:
             name = folder.read_name()
-            blurb = read_text(folder.character).strip() or _from_card(folder, name)
-            return Choice(folder.id, name, blurb, note)
+            return Choice(folder.id, name, blurb_of(_persona_in(folder), name), note)
         except FamiliarError as error:
             return Choice(folder.id, folder.id, str(error), "broken")
 
 
-def _from_card(folder: FamiliarFolder, name: str) -> str:
-    texts = (read_text(folder.card_field(each)) for each in ("description", "personality"))
-    return "".join(texts).replace("{{char}}", name)
+def _persona_in(folder: FamiliarFolder) -> str:
+    paths = (folder.character, *map(folder.card_field, ("description", "personality")))
+    return next(filter(None, (read_text(path).strip() for path in paths)), "")
 
 
 def _cells(choice: Choice) -> list[Content]:
-    blurb = choice.blurb.lstrip("# \n").removeprefix("You are ")
     return [
         one_line(choice.name, "b"),
-        one_line(blurb, MUTED),
+        one_line(choice.blurb, MUTED),
         one_line(choice.note, "$text-accent"),
     ]
