@@ -247,7 +247,8 @@ class LivePane(PlacePane):
 
     def _cells(self, place: Place) -> list[Content]:
         always = place.kind in (PlaceKind.CONSOLE, PlaceKind.VOICE)
-        is_heard, name = always or self.engine.channels.listens(place), short_label(place)
+        is_heard = always or self.engine.channels.listens(place)
+        name = short_label(place, self._places)
         unread = self._unread[place.id]
         badge = plain(min(unread, 999), "b $text-accent") if unread else plain("")
         if self.engine.history.places.standing(place.id) is Standing.WAITING:

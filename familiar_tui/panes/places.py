@@ -85,9 +85,11 @@ def places_with_conversation(engine: Engine) -> list[Place]:
     )
 
 
-def short_label(place: Place) -> str:
-    """For a list, in which a thread follows its channel."""
-    return f"└ {place.name}" if place.parent_id else place.label
+def short_label(place: Place, among: Rows[Place] | None = None) -> str:
+    """For a list, in which a thread follows its channel, if that is listed."""
+    if not place.parent_id:
+        return place.label
+    return f"└ {place.name}" if among is None or place.parent_id in among.keys else place.name
 
 
 def choose_place(

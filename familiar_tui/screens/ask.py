@@ -10,7 +10,7 @@ from familiar_tui.widgets.text import plain
 
 
 class Ask(Dialog):
-    DEFAULT_CSS = "Ask Input { margin-top: 1; padding: 0 1; }"
+    DEFAULT_CSS = "Ask Input { margin-top: 1; }"
     ACCEPT = "OK  enter"
 
     def __init__(

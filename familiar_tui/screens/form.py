@@ -25,7 +25,7 @@ class Form(Dialog):
 
     DEFAULT_CSS = """
     Form {
-        VerticalScroll { height: auto; max-height: 50vh; }
+        VerticalScroll { height: auto; }
         .field { height: auto; }
         Label { margin-right: 2; color: $text-muted; }
         Label.current { color: $text-primary; text-style: bold; }
@@ -67,7 +67,9 @@ class Form(Dialog):
 
     def body(self) -> Iterable[Widget]:
         rows = (Horizontal(self._labels[x], self._fields[x], classes="field") for x in self._fields)
-        yield VerticalScroll(*rows, can_focus=False)
+        self._list = VerticalScroll(*rows, can_focus=False)
+        self._fit_list()
+        yield self._list
         yield self._help
 
     def on_mount(self) -> None:
@@ -75,6 +77,7 @@ class Form(Dialog):
 
     def on_resize(self) -> None:
         """The longest help has room, so that none is cut and the dialog stays still."""
+        self._fit_list()
         width = max(20, self._help.size.width)
         self._help.styles.height = max(len(_help_for(x).wrap(width)) for x in self._fields)
 
@@ -109,6 +112,10 @@ class Form(Dialog):
         except SettingError as error:
             self._go_to(error.key)
             raise
+
+    def _fit_list(self) -> None:
+        """In lines, since the frame would grow past a limit that is given as a share."""
+        self._list.styles.max_height = self.app.size.height // 2
 
     def _go_to(self, key: str) -> None:
         for setting, field in self._fields.items():

@@ -51,6 +51,7 @@ class TabBar(Line):
         line = tabs(self._actions, self._active)
         if line.cell_length > width:
             line = tabs(self._actions, self._active, gap=1)
+        line = line.highlight_regex(r"\d", style="$footer-key-foreground")
         shortcuts = _GAP.join(self._shortcuts).pad_right(1)
         spare = width - line.cell_length - shortcuts.cell_length
         self.show(line + shortcuts.pad_left(spare) if spare >= 0 else line)

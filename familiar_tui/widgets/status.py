@@ -99,6 +99,8 @@ class StatusBar(View):
         lines = wrapped(shown, self.size.width - 2)
         if len(lines) > most:
             rest = f"read all {len(troubles)}" if troubles[1:] else "read the rest"
+            if not lines[most - 1].plain.startswith(_TROUBLE_MARK.plain):  # It ends in mid-trouble.
+                lines[most - 2] = lines[most - 2].rstrip()[: self.size.width - 3] + "…"
             lines[most - 1 :] = [plain("  Press ") + keyed("!", f"to {rest}", "screen.troubles")]
         return Content("\n").join(lines)
 

@@ -3,8 +3,10 @@
 import asyncio
 
 import pytest
+from textual.widgets.text_area import WrappedDocument
 
 from familiar_tui.app import FamiliarApp
+from familiar_tui.screens.blurb import blurb_of
 from familiar_tui.theme import chosen_theme
 from familiar_tui.widgets import attempts
 from tests.home import say
@@ -36,6 +38,52 @@ async def test_a_long_prompt_is_read_to_its_end_and_a_channel_found_by_name(home
         await operator.press("ctrl+u")
         await operator.enter("WING-11")
         await operator.sees("#wing-11 · The Last Ferry")
+
+
+async def test_a_long_persona_is_wrapped_to_its_end_at_each_size_and_saved_whole(home):
+    persona = "".join(f"{n}. {'The lamp is old. ' * 50}\n\n" for n in range(60)) + "It ends here."
+    home.write("character.md", persona)
+
+    def is_wrapped():
+        editor = operator.app.focused
+        at_once = WrappedDocument(editor.document, editor.wrap_width)
+        return editor.wrapped_document.height == editor.virtual_size.height == at_once.height
+
+    async with home.panel(size=(80, 24)) as operator:
+        await operator.press("escape", "p")
+        await operator.sees("0. The lamp")
+        await operator.paste("Hm.\n")
+        await until(is_wrapped)
+        await operator.pilot.resize_terminal(120, 36)
+        await operator.sees("^o switch")  # Behind the dialog.
+        await until(lambda: operator.app.focused.wrap_width > 90 and is_wrapped())
+        await operator.press("ctrl+s")
+        await operator.no_longer_sees("Who Wisp is")
+    assert home.read("character.md").strip() == f"Hm.\n{persona}"
+
+
+async def test_a_thread_hangs_only_from_its_own_channel(home, inn):
+    porch = inn.cellar.add_thread("porch")
+    home.subscribe(porch)
+    async with home.panel() as operator:
+        await operator.sees("│ porch")
+        await operator.engine.channels.subscribe(operator.engine.places_in_sight()[inn.cellar.id])
+        await operator.sees("└ porch")
+
+
+@pytest.mark.parametrize(
+    ("persona", "blurb"),
+    [
+        ("# Ada\r\n\r\nYou are a *lighthouse* cat.", "a lighthouse cat."),
+        ("{{Char}} keeps {{ user }}'s bees.{{// a note}}", "*Ada* keeps someone's bees."),
+        ("<p><BOT> is <b>shy</b></p>", "*Ada* is shy"),
+        ("![a cat](http://x/y.png)\n---\n- A [cat](http://x), 3 < 4", "A cat, 3 < 4"),
+        ('[Personality= "warm", "dry"]', "Personality= warm, dry"),
+        ("# Only a heading", "Only a heading"),
+    ],
+)
+def test_the_picker_gives_a_persona_in_plain_words(persona, blurb):
+    assert blurb_of(persona, "*Ada*") == blurb
 
 
 async def test_slow_work_says_so_and_all_troubles_can_be_read(home, monkeypatch):

@@ -40,7 +40,7 @@ class CastPane(Pane):
         layout: horizontal;
         #entities { height: 1fr; }
         #bindings { height: 30%; min-height: 6; max-height: 10; }
-        SheetEditor { height: 1fr; padding: 0; }
+        SheetEditor { height: 1fr; padding: 0 0 0 1; }
         Outcome { max-height: 2; padding: 0 1; }
         ContentSwitcher { height: 45%; }
         #changes, Playground { height: 1fr; }

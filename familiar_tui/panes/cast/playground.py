@@ -126,5 +126,5 @@ def _cells(step: Step) -> list[Content]:
         told = one_line(step.detail or step.text)
     else:
         told = one_line(step.text, MUTED if style == MUTED else "")
-        told += plain("  ") + one_line(step.detail, f"i {MUTED}")
+        told += one_line(step.detail and f"· {step.detail}", f"i {MUTED}").pad_left(1)
     return [plain(step.line or "", MUTED), plain(fate, style), told]

@@ -37,7 +37,15 @@ def all_rows(engine: Engine) -> list[Row]:
     rows |= {id: Row(place) for id, place in places.known.items() if id not in rows}
     for unseen_id in sorted(engine.profile.subscriptions.text_channels - rows.keys()):
         rows[unseen_id] = Row(Place(unseen_id, PlaceKind.CHANNEL, str(unseen_id)))
-    return list(rows.values())
+    position = {id: index for index, id in enumerate(rows)}
+
+    def after_its_channel(row: Row) -> tuple[int, bool]:
+        parent_id = row.place.parent_id
+        if parent_id and parent_id in position and not row.asked_by:
+            return position[parent_id], True
+        return position[row.place.id], False
+
+    return sorted(rows.values(), key=after_its_channel)
 
 
 def cells(engine: Engine, row: Row) -> list[Content]:

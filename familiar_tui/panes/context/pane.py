@@ -48,7 +48,7 @@ class ContextPane(Pane):
         self.place = CONSOLE
         self._by_layer = True
         self._places: Rows[Place] = Rows(
-            [Column()], _place_cells, attrgetter("id"), title="Channels", classes="box side"
+            [Column()], self._place_cells, attrgetter("id"), title="Channels", classes="box side"
         )
         self._messages: Rows[Row] = Rows(
             _COLUMNS,
@@ -110,6 +110,5 @@ class ContextPane(Pane):
         entitle(self._text, one_line(row.title if row else ""))
         self._text.show([(NOTHING, plain(row.text))] if row else [])
 
-
-def _place_cells(place: Place) -> list[Content]:
-    return [one_line(short_label(place))]
+    def _place_cells(self, place: Place) -> list[Content]:
+        return [one_line(short_label(place, self._places))]

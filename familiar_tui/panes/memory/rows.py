@@ -20,9 +20,9 @@ Entry = Recollection | FileError
 ALL, TO_MEND = "*", "!"
 SUBJECT_COLUMNS = (Column(), Column(fits=True))
 ENTRY_COLUMNS = (
-    Column("About", share=2, most=20),
-    Column("Memory", share=7),
-    Column("Audience", share=2, most=24, needs=64),
+    Column("About", share=3, most=20),
+    Column("Memory", share=10),
+    Column("Audience", share=3, most=24, needs=64),
     Column("Learned", width=11, align="right", needs=80),
 )
 _MARKS = {
@@ -31,6 +31,7 @@ _MARKS = {
     "sessions": ("○", "$text-accent"),
 }
 _OWN_TEXT = ("¶", MUTED)
+_BRIEFLY = {"morning": "am", "afternoon": "pm", "evening": "eve"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def name_of(engine: Engine, subject: str) -> str:
     folder, _, name = subject.partition("/")
     if folder == "sessions":
         with suppress(ValueError):
-            return f"{date.fromisoformat(name[:10]):%d %b} {name[11:]}"
+            return f"{date.fromisoformat(name[:10]):%d %b} {_BRIEFLY.get(name[11:], name[11:])}"
     return name.replace("-", " ") if folder == "topics" else name or subject
 
 

@@ -13,7 +13,7 @@ from familiar_engine.store.calls import Cost
 from familiar_engine.store.rhythm import Switch
 from familiar_tui.widgets.meters import gauge
 from familiar_tui.widgets.status import spend_style
-from familiar_tui.widgets.text import MUTED, WARY, fitted, one_line, plain
+from familiar_tui.widgets.text import MUTED, WARY, advice, fitted, one_line, plain
 from familiar_tui.wording import dollars
 
 SCHEDULE_MARK, ALARM_MARK = ("◆", "$text-accent"), ("●", "$text-secondary")
@@ -87,7 +87,7 @@ def ledger(days: Mapping[date, Mapping[str, Cost]], width: int, height: int) -> 
     for costs in days.values():
         totals.update({name: round(cost.usd * 1e6) for name, cost in costs.items()})
     if not totals:
-        return [plain("Nothing has been spent in the last week. Press c to set the cap.", MUTED)]
+        return [advice("Nothing has been spent in the last week. Press c to set the cap.")]
     names = [name for name, _ in totals.most_common()]
     groups = {name: [name] for name in names}
     if len(names) >= height > 2:

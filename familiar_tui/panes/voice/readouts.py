@@ -10,7 +10,17 @@ from familiar_engine.providers.speech.choice import SpeechChoice, recogniser_of,
 from familiar_engine.voice.call import VoiceCall
 from familiar_tui.widgets.lines import Paragraph
 from familiar_tui.widgets.meters import gauge, trend, waterfall
-from familiar_tui.widgets.text import BAD, GOOD, MUTED, NOTHING, WARY, fitted, one_line, plain
+from familiar_tui.widgets.text import (
+    BAD,
+    GOOD,
+    MUTED,
+    NOTHING,
+    WARY,
+    advice,
+    fitted,
+    one_line,
+    plain,
+)
 from familiar_tui.widgets.transcript import OWN_NAME, PERSON_NAME
 
 _NAME_WIDTH, _LEVEL_WIDTH = 10, 8
@@ -111,4 +121,4 @@ def _labelled(label: str, value: Content) -> Paragraph:
 
 
 def _remark(text: str, style: str) -> list[Paragraph]:
-    return [(NOTHING, plain(text, style))] if text else []
+    return [(NOTHING, advice(text, style))] if text else []

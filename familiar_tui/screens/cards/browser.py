@@ -43,9 +43,7 @@ class CardBrowser(Dialog):
     DEFAULT_CSS = """
     CardBrowser {
         #frame { height: 100%; max-height: 32; max-width: 110; width: 96%; }
-        Input { padding: 0 1; }
         #panes { height: 1fr; }
-        #panes .box { background: $surface; }
         Rows { width: 2fr; }
         Preview { width: 3fr; }
         .buttons, Outcome { margin-top: 0; }

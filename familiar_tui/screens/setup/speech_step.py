@@ -112,7 +112,7 @@ def _tidied(name: str, value: str) -> str:
 def _cells(model: SpeechModel) -> list[Content]:
     missing = size(model.download_bytes) if model.download_bytes else ""
     return [
-        one_line(model.title),
+        one_line(model.title.replace(" voice ", " ")),  # The next column says that it speaks.
         plain(_JOBS[model.kind], MUTED),
         plain("on disk", GOOD) if model.path else plain(missing),
     ]

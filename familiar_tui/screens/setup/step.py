@@ -19,6 +19,7 @@ class Step(View):
         height: 1fr; padding: 0 1; overflow-y: auto;
         & > * { margin-top: 1; }
         Input { background: $panel; }
+        & > Input.-textual-compact { padding: 0 1; }
         ProgressBar { display: none; width: 1fr; }
         Bar { width: 1fr; }
     }
