@@ -43,8 +43,7 @@ async def test_writing_trying_binding_and_undoing(home):
         await operator.press("u")
         await operator.sees("Undo this change?")
         await operator.press("y")
-        await until(lambda: cast.by_id(1))
-        assert cast.by_id(1).bindings
+        await until(lambda: cast.by_id(1) and cast.by_id(1).bindings)
 
 
 async def test_the_cast_and_its_makers_go_by_their_own_names(home, llm):

@@ -69,7 +69,7 @@ async def test_looking_from_a_channel_and_a_date_and_running_the_writer(home, ll
 
         file = "memory/topics/the-ferry.md"
         home.write(file, home.read(file).replace("<!-- rooms", "<!- room"))
-        await operator.sees("1 memory file to mend")
+        await operator.sees("1 memory file to mend", "To mend")
         await operator.press("shift+tab", "shift+tab", "down")
         await operator.sees("the-ferry.md, line 5", "a mark is damaged")
 

@@ -58,7 +58,7 @@ def test_pane_after_some_weeks(snap_compare, bare_home, monkeypatch, pane):
 
     async def play(pilot):
         await evening.after_some_weeks(Operator(pilot), pane)
-        await arrive(Operator(pilot), [], "Wisp")
+        await arrive(Operator(pilot), [], "41 ms")
 
     assert snap_compare(staged(app, evening.staged()), run_before=play)
 

@@ -64,8 +64,8 @@ async def test_a_paste_of_several_lines_is_said_whole(panel, home):
 async def test_subscribing_by_picking_a_real_channel(panel, inn, discord):
     async with panel as operator:
         await operator.press("escape", "2")
-        garden = inn.server.add_channel("garden")
         inn.server.add_channel("secret", visible=False)
+        garden = inn.server.add_channel("garden")
         await operator.sees("#garden", "The Last Ferry")
         assert "#secret" not in operator.screen
 
@@ -88,6 +88,7 @@ async def test_accepting_and_declining_dms(panel, home, inn, discord):
         await discord.dm(inn.ingrid).next_message()
 
         await operator.sees("1 waiting")
+        await operator.no_longer_sees("Ingrid (ingrid) asks")
         await operator.press("home")
         await operator.sees("Tomas (tomas) asks")
         await operator.press("x", "y")
@@ -148,6 +149,7 @@ async def test_a_broken_file_is_shown_and_what_was_typed_is_kept(panel, home):
 
         home.write("channels/0.toml", "")
         await operator.press("ctrl+s")
+        await operator.no_longer_sees("Backdrop of console")
         await operator.no_longer_sees("line 1")
     assert tomllib.loads(home.read("channels/0.toml"))["backdrop"] == "Hours of work."
 
@@ -192,9 +194,10 @@ async def test_editing_the_persona_never_overwrites_a_hand_edit(panel, home):
 
 async def test_the_palette_runs_an_action_of_another_pane(panel):
     async with panel as operator:
-        await operator.press("ctrl+p", *"test the slot")
+        await operator.press("ctrl+p")
+        await operator.paste("test the slot")
         await operator.sees("Models: Test the slot")
-        await operator.no_longer_sees("Quit")
+        await operator.no_longer_sees("Live: ")
         await operator.press("enter")
         await operator.sees("main_prose answered in")
 
@@ -202,10 +205,11 @@ async def test_the_palette_runs_an_action_of_another_pane(panel):
 async def test_the_mouse_works_too(panel):
     async with panel as operator:
         await operator.pilot.click("TabBar", offset=(12, 0))
-        await operator.sees("#cellar")
+        await operator.sees("#cellar", "m mode")
         await operator.pilot.click("KeyBar", offset=(4, 0))
         await operator.sees("Mode of console")
         await operator.pilot.click("#cancel")
+        await operator.no_longer_sees("Mode of console")
         await operator.pilot.double_click("ChannelsPane Rows", offset=(6, 4))
         await until(lambda: len(operator.engine.profile.subscriptions.text_channels) == 2)
 
