@@ -84,7 +84,8 @@ async def under_audit(world, failures):
 
 async def _what_left_the_engine(world, engine):
     folder, backup = world.home.folder, world.home.data.path / "backup.zip"
-    await asyncio.to_thread(back_up, folder, engine.files.secrets, backup, engine.clock.now())
+    secrets, now = engine.files.secrets, engine.clock.now()
+    await asyncio.to_thread(back_up, folder, secrets, backup, now, lambda *_: None)
     with zipfile.ZipFile(backup) as archive:
         backed_up = b"".join(map(archive.read, archive.namelist()))
     await export_log(engine.mind.parts, export := io.BytesIO(), None, lambda *_: None)
