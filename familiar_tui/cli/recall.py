@@ -8,7 +8,7 @@ from familiar_tui.cli.common import ID, Selection, selects_familiar
 
 
 @click.command(short_help="List what it would recall.")
-@click.argument("query")
+@click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @click.option("--channel", type=ID, help="Where it is asked. By default, the console.")
 @click.option("--server", type=ID, help="The channel's server. Alone: any open channel there.")
 @click.option(
@@ -22,7 +22,7 @@ from familiar_tui.cli.common import ID, Selection, selects_familiar
 @selects_familiar
 def recall(
     selection: Selection,
-    query: str,
+    words: tuple[str, ...],
     channel: int | None,
     server: int | None,
     limit: int,
@@ -38,6 +38,7 @@ def recall(
     from familiar_tui.cli.work.headless import run_until_stopped
     from familiar_tui.cli.work.recall import list_recalled
 
+    query = " ".join(words)
     work = list_recalled(
         selection.data, selection.open(), query, channel, server, limit=limit, as_json=as_json
     )

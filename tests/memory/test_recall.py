@@ -207,7 +207,7 @@ async def test_the_command_answers_for_a_place_and_changes_nothing(home):
 
     in_new_channel, in_server, in_console = await asyncio.gather(
         home.shell("recall", "-", "--channel", 6, "--server", 9, "--json", typed="ferry\n\nbee\n"),
-        home.shell("recall", "ferry", "--server", 9),
+        home.shell("recall", "the", "ferry", "--server", 9),
         home.shell("recall", "ferry", "--limit", 1, "--json"),
     )
 

@@ -188,7 +188,7 @@ class CastPane(Pane):
             await self.paint()
             self._editor.focus()
 
-        self.app.push_screen(Ask("New entity", "A character, a place or an item.", "", create))
+        self.app.push_screen(Ask("New entity", "Name a character, a place or an item.", "", create))
 
     def action_try(self) -> None:
         self._lower.current = self._playground.id
