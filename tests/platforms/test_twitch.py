@@ -213,6 +213,9 @@ async def test_the_panel_connects_it(home, inn, clock):
             await operator.sees("dev.twitch.tv", "Not connected.")
             await operator.enter("wrong0123456789")
             await operator.sees("Twitch does not know that client id")
+            await operator.engine.change_settings({"twitch.follows": False})
+            await operator.sees("To console: subscriptions", "Twitch does not know that client id")
+            await operator.engine.change_settings({"twitch.follows": True})
             for typed, consent in [(CLIENT_ID, False), ("", True)]:
                 await operator.enter(typed)
                 await operator.sees(LINK, "Copy link")

@@ -2,8 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
+from textual import events, on
 from textual.message import Message
-from textual.widgets import ProgressBar
+from textual.widgets import Button, ProgressBar
 
 from familiar_engine.engine import Engine
 from familiar_engine.providers.embedded.download import Progress
@@ -33,6 +34,7 @@ class Step(View):
         super().__init__(engine, id=type(self).__name__)
         self.outcome = Outcome()
         self.bar = ProgressBar(show_eta=False)
+        self._refusal = ""
 
     @staticmethod
     def is_done(engine: Engine) -> bool:
@@ -46,12 +48,18 @@ class Step(View):
         """Starts `work` in place of any under way. Leaving the screen cancels it."""
 
         async def run() -> None:
+            self._forget_refusal()
             self.outcome.show(doing)
-            if failure := await failure_of(work):
-                self.outcome.show(failure, BAD)
+            self._refusal = await failure_of(work)
+            self._show_refusal()
             self.bar.display = False
 
         self.run_worker(run, exclusive=True)  # type: ignore[arg-type]
+
+    async def repaint(self) -> None:
+        """Why the last try failed stays in view, though saving a secret brings a paint after it."""
+        await super().repaint()
+        self._show_refusal()
 
     def show_progress(self, progress: Progress) -> None:
         self.bar.display = True
@@ -62,3 +70,12 @@ class Step(View):
     def model_chosen(self) -> None:
         self.outcome.show("")
         self.post_message(self.ModelChosen())
+
+    def _show_refusal(self) -> None:
+        if self._refusal:
+            self.outcome.show(self._refusal, BAD)
+
+    @on(Button.Pressed)
+    @on(events.Hide)
+    def _forget_refusal(self) -> None:
+        self._refusal = ""
