@@ -128,9 +128,10 @@ class Account:
             self._refused[key, change.value] = f"refused by Discord: {cause}"
         else:
             trait.applied = self._shown[key] = change.value
-            log.info("profile.%s is now on Discord", key)
         finally:
             await asyncio.to_thread(record.write, folder)
+        if self._shown[key] == change.value:
+            log.info("profile.%s is now on Discord", key)
         self._note(key, self._refusal_of(change))
         return None
 
