@@ -46,12 +46,12 @@ async def test_an_embedded_model_may_be_silent_five_times_as_long(
 
     monkeypatch.setattr(EmbeddedServers, "serve", serve_from_the_stand_in)
     (model := tmp_path / "slow.gguf").touch()
+    llm.default = Say("Too late.", hold=asyncio.Event(), held_after=0)
     await engine.change_settings(
         {"llm.main_prose.model": f"local:{model}", "llm.timeout_s": 7, "llm.retries": 0}
     )
-    llm.script(Say("Too late.", hold=asyncio.Event(), held_after=0))
     await engine.console.say("Ingrid", "hello")
-    await until(lambda: llm.in_flight)
+    await until(lambda: any("Ingrid: hello" in each.text for each in llm.requests))
     await until(lambda: clock.advance(35) or home.turns() == [("hello", "failed")])
 
     assert home.rows("SELECT reason FROM turns")[0][0].endswith("no answer for 35 s")
@@ -152,8 +152,8 @@ async def test_only_the_start_of_a_scripts_output_is_used(tmp_path, clock):
     assert await run_script(command, tmp_path, None, 5, clock) == "x" * 16_000
 
 
-async def test_the_log_keeps_four_files_of_two_mib(engine, home, caplog):
-    caplog.handler.setLevel(logging.CRITICAL)
+async def test_the_log_keeps_four_files_of_two_mib(engine, home, caplog, monkeypatch):
+    monkeypatch.setattr(caplog.handler, "level", logging.CRITICAL)
     for _ in range(5 * 8):
         logging.getLogger("familiar_engine").info("x" * (MIB // 4 - 100))
 
